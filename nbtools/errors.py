@@ -1,0 +1,93 @@
+"""The one exception that users see, and the place in their own text that it points at."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+SECRET_PREFIX = "DBT_ENV_SECRET_"
+_LONGEST_QUOTE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A piece of the user's text: a cell's body, a file, or a block of either."""
+
+    label: str  # "Model rides", "macros/keys.sql"
+    text: str = ""
+    first_line: int = 1  # the line of the cell or file on which `text` starts
+
+    def line_at(self, offset: int) -> int:
+        return self.first_line + self.text.count("\n", 0, offset)
+
+    def line_of(self, word: str) -> int | None:
+        """The first line on which `word` stands whole."""
+        found = re.search(rf"(?<!\w){re.escape(word)}(?!\w)", self.text)
+        return self.line_at(found.start()) if found else None
+
+    def quote(self, line: int) -> str:
+        """That line as an error shows it, or nothing if it is blank."""
+        index = line - self.first_line
+        lines = self.text.split("\n")
+        text = lines[index].rstrip() if 0 <= index < len(lines) else ""
+        if len(text) > _LONGEST_QUOTE:
+            text = text[:_LONGEST_QUOTE] + "…"
+        return text and f"    {line} | {text}"
+
+
+class Error(Exception):
+    """A failure that the user can act on: where, what, their own line, and what to do next."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        origin: Origin | None = None,
+        line: int | None = None,
+        hint: str = "",
+    ) -> None:
+        super().__init__(message)
+        self.message, self.origin, self.line, self.hint = message, origin, line, hint
+
+    def at(self, origin: Origin, line: int | None = None) -> Self:
+        """Place the error, unless code closer to the cause already has."""
+        if self.origin is None:
+            self.origin, self.line = origin, line or self.line
+        return self
+
+    def __str__(self) -> str:
+        where = [self.origin.label] if self.origin else []
+        if self.line:
+            where.append(f"line {self.line}")
+        head = f"{', '.join(where)}: {self.message}" if where else self.message
+        quote = self.origin.quote(self.line) if self.origin and self.line else ""
+        return scrub("\n".join(part for part in (head, quote, self.hint) if part))
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a Python traceback."""
+        return str(self).split("\n")
+
+
+def nearest(name: str, candidates: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    by_lower = {candidate.lower(): candidate for candidate in candidates if candidate != name}
+    close = get_close_matches(name.lower(), by_lower, n=1, cutoff=0.7)
+    return by_lower[close[0]] if close else None
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+    """A hint that names the nearest candidate, or nothing if none is near."""
+    close = nearest(name, candidates)
+    return f"Did you mean '{close}'?" if close else ""
+
+
+def scrub(text: str) -> str:
+    """Hide the values of dbt's secret environment variables."""
+    secrets = [os.environ[name] for name in os.environ if name.startswith(SECRET_PREFIX)]
+    for secret in sorted(filter(str.strip, secrets), key=len, reverse=True):
+        text = text.replace(secret, "*****")
+    return text
