@@ -1,0 +1,1 @@
+"""nbtools timed beside its peers, in one run: `python -m benchmarks [NAME...]`."""
