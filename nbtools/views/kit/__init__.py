@@ -1,0 +1,37 @@
+"""Write a view once, as blocks, and have it as plain text, static HTML or part of a widget."""
+
+from nbtools.views.kit.as_html import escape, to_html
+from nbtools.views.kit.as_text import to_text
+from nbtools.views.kit.blocks import (
+    Block,
+    Callout,
+    Cell,
+    Change,
+    Code,
+    Facts,
+    Fold,
+    Heading,
+    Items,
+    Line,
+    Mark,
+    Raw,
+    SideBySide,
+    Span,
+    Table,
+    Text,
+    Tone,
+    View,
+    badge,
+    code,
+    joined,
+    marked,
+    muted,
+    plural,
+    strong,
+)
+
+__all__ = [
+    "Block", "Callout", "Cell", "Change", "Code", "Facts", "Fold", "Heading", "Items", "Line",
+    "Mark", "Raw", "SideBySide", "Span", "Table", "Text", "Tone", "View", "badge", "code",
+    "escape", "joined", "marked", "muted", "plural", "strong", "to_html", "to_text",
+]  # fmt: skip
