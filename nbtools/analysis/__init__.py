@@ -1,0 +1,1 @@
+"""Questions about models that leave the database as it was."""

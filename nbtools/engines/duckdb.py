@@ -1,0 +1,289 @@
+"""The default engine: DuckDB, in this process."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import duckdb
+
+from nbtools.engines import sqltext
+from nbtools.engines.base import DatabaseError, Engine
+from nbtools.engines.duckdb_catalog import Catalog, Entry, matches
+from nbtools.engines.duckdb_errors import cannot_open, refusal
+from nbtools.engines.relation import Column, Relation, RelationKind, Rows
+from nbtools.errors import Error
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+Connection = duckdb.DuckDBPyConnection
+
+
+class DuckDB(Engine):
+    dialect = "duckdb"
+    connection: Connection
+
+    def __init__(self, database: str | Connection) -> None:
+        super().__init__()
+        self._owns_connection = isinstance(database, str)
+        self.connection = _open(database)
+        self._catalog = Catalog(self.connection, self.rows)
+        self._frames: dict[str, Any] = {}
+        self._known_schemas: set[tuple[str | None, ...]] = set()
+        self._in_transaction = self._is_looking = self._checked_for_user_transaction = False
+        self.database, self.default_schema = self.rows(
+            "select current_database(), current_schema()"
+        )[0]
+        self.execute("set lambda_syntax = 'ENABLE_SINGLE_ARROW'")
+        if self._owns_connection:
+            self.execute("set enable_progress_bar = false")
+
+    def execute(self, sql: str) -> None:
+        self._send(sql, _no_result)
+
+    def fetch(self, sql: str, limit: int | None = None) -> Rows:
+        def read(result: Connection) -> Rows:
+            columns = tuple(Column(name, str(kind)) for name, kind, *_ in result.description or ())
+            return Rows(columns, result.fetchall() if limit is None else result.fetchmany(limit))
+
+        return self._send(sql, read)
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._send(sql, Connection.fetchall)
+
+    def frame(self, sql: str) -> pd.DataFrame:
+        return self._send(sql, Connection.df)
+
+    def sample(self, source: Relation | str, limit: int) -> Rows:
+        if isinstance(source, str):
+            columns, source = self.describe(source), f"(\n{source}\n)"
+        else:
+            columns = self.columns(source)
+        return Rows(columns, self.rows(f"select columns(*)::varchar from {source} limit {limit}"))
+
+    def user_statements(self, script: str) -> list[str]:
+        statements = super().user_statements(script)
+        return [s for s in statements if not (self._is_looking and _outlives_rollback(s))]
+
+    def find(self, relation: Relation) -> Relation | None:
+        kind = self._entry(relation).kind
+        return relation.as_a(kind) if kind else None
+
+    def columns(self, relation: Relation) -> tuple[Column, ...]:
+        kind, columns = self._entry(relation)
+        if kind is not None and columns is None:
+            columns = tuple(Column(*row[:2]) for row in self.rows(f"describe {relation}"))
+            if kind == "table":  # a view's columns change with its inputs
+                self._catalog.remember(relation, Entry(kind, columns))
+        return columns or ()
+
+    def describe(self, select: str) -> tuple[Column, ...]:
+        return tuple(Column(*row[:2]) for row in self.rows(f"describe from (\n{select}\n)"))
+
+    def relations(self, database: str | None = None, schema: str | None = None) -> list[Relation]:
+        condition = matches("db", database or self.database)
+        return self._catalog.listed(
+            f"{condition} and {matches('sch', schema)}" if schema else condition
+        )
+
+    def schemas(self, database: str | None = None) -> list[str]:
+        condition = matches("database_name", database or self.database)
+        listed = self.rows(f"select schema_name from duckdb_schemas() where {condition} order by 1")
+        return [name for (name,) in listed]
+
+    def create_schema(self, relation: Relation) -> None:
+        parts = relation.parts[:-1]
+        if relation.schema not in (None, "main") and parts not in self._known_schemas:
+            name = ".".join(map(self.quote, parts))
+            self._send(f"create schema if not exists {name}", _no_result, tracked=False)
+            self._known_schemas.add(parts)
+
+    def create_table(self, relation: Relation, select: str, definition: str = "") -> int:
+        if definition:
+            self._create(relation, "table", f"({definition})")
+            return int(self.value(f"insert into {relation} (\n{select}\n)"))
+        return int(self._create(relation, "table", f"as (\n{select}\n)")[0][0])
+
+    def create_view(self, relation: Relation, select: str) -> None:
+        self._create(relation, "view", f"as (\n{select}\n)")
+
+    def drop(self, relation: Relation) -> None:
+        kind = relation.kind if _is_temp(relation) and relation.kind else self._entry(relation).kind
+        if kind:
+            self._send(f"drop {kind} if exists {relation}", _no_result, tracked=False)
+            self._changed(relation, None)
+
+    def rename(self, relation: Relation, to: Relation) -> None:
+        kind = self._entry(relation).kind or "table"
+        self.execute(f"alter {kind} {relation} rename to {self.quote(to.identifier)}")
+
+    def temp_relation(self, identifier: str) -> Relation:
+        return Relation("temp", "main", identifier)
+
+    def expose(self, name: str, frame: Any) -> Relation:
+        try:
+            self.connection.register(name, frame)
+        except duckdb.Error as error:
+            raise Error(f"The frame {name} cannot be read: {error}") from None
+        self._frames[name] = frame
+        relation = Relation(None, None, name, "view")
+        self._changed(relation, "view")
+        return relation
+
+    def transaction(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext() if self._in_transaction else self._transaction(keep=True)
+
+    def looking(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext() if self._in_transaction else self._transaction(keep=False)
+
+    def forget_catalog(self) -> None:
+        self._catalog.anything_changed()
+
+    def interrupt(self) -> None:
+        self.connection.interrupt()
+
+    def close(self) -> None:
+        self._catalog.forget()
+        self._orphans.clear()
+        if self._owns_connection:
+            self.connection.close()
+
+    def _send(self, _sql: str, _read: Callable[[Connection], T], *, tracked: bool = True) -> T:
+        # DuckDB would take a local named like a missing table for a frame: hence the underscores.
+        self.worker.check()
+        try:
+            return _read(self.connection.execute(_sql))
+        except duckdb.Error as _error:
+            self.worker.check()
+            raise refusal(_error, _sql) from None
+        finally:
+            if tracked:
+                self._catalog.ran(_sql)
+            if not self._in_transaction:
+                self._catalog.committed()
+
+    def _entry(self, relation: Relation) -> Entry:
+        if self.worker.is_current:
+            return self._catalog.entry(relation)
+        try:  # outside a command anyone may change the catalog, so nothing is kept
+            self._catalog.forget()
+            return self._catalog.entry(relation)
+        finally:
+            self._catalog.forget()
+
+    def _changed(self, relation: Relation, kind: RelationKind | None) -> None:
+        self._catalog.changed(relation, kind)
+        if not self._in_transaction:
+            self._catalog.committed()
+
+    def _create(self, relation: Relation, kind: RelationKind, body: str) -> list[tuple[Any, ...]]:
+        if _is_temp(relation):
+            head = f"temp {kind} {self.quote(relation.identifier)}"
+        else:
+            head, existing = f"{kind} {relation}", self._entry(relation).kind
+            if existing is None:
+                self.create_schema(relation)
+            elif existing != kind:
+                self.drop(relation)
+        rows = self._send(f"create or replace {head} {body}", Connection.fetchall, tracked=False)
+        self._changed(relation, kind)
+        return rows
+
+    @contextlib.contextmanager
+    def _transaction(self, *, keep: bool) -> Iterator[None]:
+        self._refuse_user_transaction()
+        self._in_transaction, self._is_looking = True, not keep
+        try:
+            self.execute("begin")
+            yield
+            if keep:
+                # COMMIT of an aborted transaction would roll back in silence; the select fails.
+                self.execute("select 1; commit")
+                self._in_transaction = False
+        finally:
+            if self._in_transaction:
+                self._roll_back()
+            self._is_looking = False
+            self._catalog.committed()
+
+    def _roll_back(self) -> None:
+        while self._in_transaction:
+            try:
+                self.connection.execute("rollback")
+            except duckdb.InterruptException:
+                continue
+            except duckdb.Error:
+                pass  # a failed commit, or a closed connection, has rolled back already
+            self._in_transaction = False
+        self._catalog.forget()
+        self._known_schemas.clear()
+        if not self.worker.stopping:
+            for name, frame in self._frames.items():
+                self.expose(name, frame)
+
+    def _refuse_user_transaction(self) -> None:
+        """Our BEGIN would abort it. The transaction id repeats only inside a transaction."""
+        if self._checked_for_user_transaction:
+            return
+        try:
+            is_open = self.value("select txid_current()") == self.value("select txid_current()")
+        except DatabaseError as error:
+            if "transaction is aborted" not in error.message:
+                raise
+            is_open = True
+        if is_open:
+            raise Error(
+                "The connection has a transaction open, and nbtools needs one of its own.",
+                hint="Call commit() or rollback() on the connection, then try again.",
+            )
+        self._checked_for_user_transaction = self.worker.is_current
+
+    @contextlib.contextmanager
+    def _command(self) -> Iterator[None]:
+        self._catalog.forget()
+        try:
+            yield
+        finally:
+            self._checked_for_user_transaction = False
+            self._known_schemas.clear()
+            self._catalog.forget()
+            while self._frames:
+                with contextlib.suppress(duckdb.Error):
+                    self.connection.unregister(self._frames.popitem()[0])
+
+
+def _open(database: object) -> Connection:
+    if isinstance(database, Connection):
+        return database
+    if not isinstance(database, str):
+        raise Error(f"Expected a file path, a URL or a DuckDB connection, not {database!r}.")
+    is_read_only = os.access(database, os.F_OK) and not os.access(database, os.W_OK)
+    try:
+        return duckdb.connect(database, read_only=is_read_only)
+    except duckdb.Error as error:
+        raise cannot_open(error, database) from None
+
+
+def _no_result(_: Connection) -> None:
+    return None
+
+
+def _is_temp(relation: Relation) -> bool:
+    return relation.database == "temp"
+
+
+def _outlives_rollback(statement: str) -> bool:
+    """Whether the statement writes a file, which no transaction takes back."""
+    word = sqltext.first_word(statement)
+    if word != "copy":
+        return word in ("export", "checkpoint")
+    depth = 0
+    for token in sqltext.tokens(statement):
+        depth += (token.text == "(") - (token.text == ")")
+        if depth == 0 and token.text.lower() in ("to", "from"):
+            return token.text.lower() == "to"
+    return False

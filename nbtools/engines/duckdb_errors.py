@@ -1,0 +1,53 @@
+"""DuckDB's exceptions, reworded as ours."""
+
+from __future__ import annotations
+
+import re
+
+import duckdb
+
+from nbtools.engines.base import DatabaseError
+from nbtools.errors import Error, did_you_mean
+
+_POSITION = re.compile(r"\n+(LINE (\d+): )(.*)\n( *)\^+\s*\Z")
+_CANDIDATES = re.compile(r"\s*Candidate bindings: ?:? ?(.*)")
+_MISSING_COLUMN = re.compile(r'(?:Referenced column|a column named) "(.*?)"')
+_LOCK_HOLDER = re.compile(r"lock is held in (.*?\(PID \d+\))")
+_KIND = re.compile(r"\A(?:Binder|Catalog|Parser|Invalid Input) Error: ")
+
+
+def refusal(error: duckdb.Error, sql: str) -> DatabaseError:
+    """The message without its excerpt of compiled SQL, which gives way to the user's own line."""
+    message, offset, hint = _KIND.sub("", str(error)), None, ""
+    if isinstance(error, duckdb.ConnectionException):
+        return DatabaseError("The database is closed.", sql, hint="Use %nb connect to open one.")
+    if position := _POSITION.search(message):
+        message, offset = message[: position.start()], _offset(position, sql)
+    missing, candidates = _MISSING_COLUMN.search(message), _CANDIDATES.search(message)
+    if missing and candidates:
+        names = re.findall(r'"(.*?)"', candidates[1])
+        hint = did_you_mean(missing[1], (name.rpartition(".")[2] for name in names))
+        hint = hint or f"The nearest columns are {', '.join(names)}."
+        message = _CANDIDATES.sub("", message)
+    return DatabaseError(message.strip(), sql, offset, hint)
+
+
+def _offset(position: re.Match[str], sql: str) -> int | None:
+    """DuckDB gives a line number, a clipped copy of that line, and a caret under the copy."""
+    prefix, number, excerpt, indent = position.groups()
+    lines = sql.split("\n")
+    if int(number) > len(lines):
+        return None
+    line, caret = lines[int(number) - 1], len(indent) - len(prefix)
+    if excerpt.startswith("..."):
+        caret += max(line.find(excerpt.strip(".")), 0) - 3
+    return sum(len(before) + 1 for before in lines[: int(number) - 1]) + min(caret, len(line))
+
+
+def cannot_open(error: duckdb.Error, path: str) -> Error:
+    if holder := _LOCK_HOLDER.search(str(error)):
+        return Error(
+            f"{path} is in use by {holder[1]}, and DuckDB allows one process at a time.",
+            hint="If that is another notebook, run %nb close there.",
+        )
+    return Error(f"Cannot open {path}: {error}")

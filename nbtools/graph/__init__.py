@@ -1,0 +1,1 @@
+"""Nodes, their configuration, the graph that they form, and selection from it."""

@@ -1,0 +1,88 @@
+"""A node: a value that knows where it came from, and does no I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from nbtools.errors import Origin
+
+Kind = Literal[
+    "model",
+    "seed",
+    "snapshot",
+    "source",
+    "test",
+    "unit_test",
+    "operation",
+    "analysis",
+    "exposure",
+    "metric",
+]
+REFERABLE_KINDS = frozenset({"model", "seed", "snapshot"})
+
+
+class Ref(NamedTuple):
+    """A parent as a node names it. The graph finds it, so cells may run in any order."""
+
+    name: str  # "orders"; a source's is "raw.orders"
+    kind: Literal["ref", "source", "id"] = "ref"  # with "id", `name` is a node's id
+    package: str | None = None
+    version: str | None = None
+
+    def __str__(self) -> str:
+        if self.kind == "id":
+            return self.name
+        words = self.name.split(".", 1) if self.kind == "source" else [self.package, self.name]
+        version = f", v={self.version}" if self.version else ""
+        return f"{self.kind}({', '.join(repr(word) for word in words if word)}{version})"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Node:
+    id: str  # dbt's unique id: "model.shop.orders"
+    kind: Kind
+    name: str  # a source's is "raw.orders"
+    package: str
+    origin: Origin  # its text, and the cell or file that every error quotes
+    language: Literal["sql", "python", "sqlx"] = "sql"
+    path: str = ""  # from its package's folder: "models/marts/orders.sql"
+    fqn: tuple[str, ...] = ()
+    config: Mapping[str, Any] = field(default_factory=dict)  # dbt's keys, merged, with defaults
+    properties: Mapping[str, Any] = field(default_factory=dict)  # its entry in YAML
+    refs: tuple[Ref, ...] = ()
+    database: str | None = None  # None is the connection's own
+    schema: str | None = None
+    alias: str = ""
+    body: Any = None  # what its kind or language needs: a seed's file or frame, a SQLX action
+    in_cell: bool = False  # or through the Python API; not in an opened project
+    fingerprint: str = ""  # changes whenever an edit to the node itself could change its rows
+    reads: frozenset[str] = frozenset()  # what parsing it read: "macro:cents", "var:day", "env:X"
+    slips: tuple[str, ...] = ()  # mistakes that dbt lets through, to be shown as findings
+
+    @property
+    def materialized(self) -> str:
+        return str(self.config.get("materialized", ""))
+
+    @property
+    def is_enabled(self) -> bool:
+        return bool(self.config.get("enabled", True))
+
+    @property
+    def is_ephemeral(self) -> bool:
+        return self.materialized == "ephemeral"
+
+    @property
+    def is_test(self) -> bool:
+        return self.kind in ("test", "unit_test")
+
+    @property
+    def tags(self) -> list[str]:
+        return list(self.config.get("tags", ()))
+
+    @property
+    def unique_key(self) -> list[str]:
+        """The key's columns or expressions, as written."""
+        key = self.config.get("unique_key") or []
+        return [key] if isinstance(key, str) else list(key)

@@ -1,0 +1,1 @@
+"""dbt's template language, with a parse-time and a run-time context."""

@@ -1,0 +1,1 @@
+"""Cells, folders and notebooks become nodes here; export goes the other way."""

@@ -1,0 +1,1 @@
+"""What runs and analyses return: plain values that know nothing of how they are shown."""

@@ -1,0 +1,1 @@
+"""Building nodes: materializations, tests, the scheduler and change capture."""

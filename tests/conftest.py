@@ -1,0 +1,32 @@
+import pytest
+
+import nbtools
+from nbtools.engines import connect
+
+
+@pytest.fixture
+def engine():
+    engine = connect(":memory:")
+    yield engine
+    engine.close()
+
+
+@pytest.fixture
+def project():
+    project = nbtools.Project()
+    yield project
+    project.close()
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    """IPython with the extension loaded, in an empty folder."""
+    from IPython.core.interactiveshell import InteractiveShell
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / ".ipython"))
+    shell = InteractiveShell.instance()
+    shell.run_line_magic("load_ext", "nbtools")
+    yield shell
+    shell.run_line_magic("unload_ext", "nbtools")
+    shell.reset()
