@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import TYPE_CHECKING, Any
-
-from IPython.core.getipython import get_ipython
-from IPython.display import publish_display_data
 
 from nbtools import views
 
@@ -26,10 +24,10 @@ def show(result: object, cell_id: str | None = None) -> None:
             print(text)
         return
     if text:
-        publish_display_data({"text/plain": text, "text/html": views.html(result)})
+        _shell().display_pub.publish({"text/plain": text, "text/html": views.html(result)})
     widget = views.widget(result) if widgets_enabled() else None
     if widget is not None:
-        publish_display_data(*widget._repr_mimebundle_() or ({}, {}))
+        _shell().display_pub.publish(*widget._repr_mimebundle_() or ({}, {}))
         _keep(widget, cell_id)
 
 
@@ -41,7 +39,7 @@ def close_widgets(*cell_ids: str) -> None:
 
 
 def in_notebook() -> bool:
-    return hasattr(get_ipython(), "kernel")
+    return hasattr(_shell(), "kernel")
 
 
 def widgets_enabled() -> bool:
@@ -49,8 +47,8 @@ def widgets_enabled() -> bool:
 
 
 def _keep(widget: Widget, cell_id: str | None) -> None:
-    shell = get_ipython()
-    if shell and _before_cell not in shell.events.callbacks["pre_run_cell"]:
+    shell = _shell()
+    if _before_cell not in shell.events.callbacks["pre_run_cell"]:
         shell.events.register("pre_run_cell", _before_cell)
     _open.append((cell_id or _request().get("cellId"), widget))
     if len(_open) > _MOST_OPEN:
@@ -64,4 +62,10 @@ def _before_cell(_info: object) -> None:
 
 def _request() -> dict[str, Any]:
     """What the front end said of the cell that is running."""
-    return dict(getattr(get_ipython(), "parent_header", {}).get("metadata", {}))
+    return dict(getattr(_shell(), "parent_header", {}).get("metadata", {}))
+
+
+def _shell() -> Any:
+    """The running IPython, if any. The command line shows results too, and does not import it."""
+    ipython = sys.modules.get("IPython")
+    return ipython and ipython.get_ipython()

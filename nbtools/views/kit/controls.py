@@ -57,8 +57,8 @@ class Choice(Control):
 
     def draw(self, renderer: LiveRenderer) -> str:
         buttons = "".join(
-            f'<button {renderer.target(self, str(index))} aria-pressed="{_flag(key == self.value)}">'
-            f"{renderer.inline(text)}</button>"
+            f"<button {renderer.target(self, str(index))} "
+            f'aria-pressed="{flag(key == self.value)}">{renderer.inline(text)}</button>'
             for index, (key, text) in enumerate(self.options.items())
         )
         label = renderer.escape(self.label)
@@ -121,7 +121,7 @@ class Button(Control):
         self._action, self._enabled = action, enabled
 
     def draw(self, renderer: LiveRenderer) -> str:
-        state = f'aria-disabled="{_flag(not self._enabled)}"'
+        state = f'aria-disabled="{flag(not self._enabled)}"'
         return f"<button {renderer.target(self)} {state}>{renderer.inline(self.label)}</button>"
 
     def receive(self, value: str) -> None:
@@ -132,7 +132,7 @@ class Button(Control):
 class Picture(Control):
     """Markup whose parts can be chosen: those with a `data-value`, and `tabindex` for the keyboard.
 
-    A part with a `data-keep` attribute is left as it is in the browser until that attribute changes.
+    A part with a `data-keep` attribute is not redrawn until that attribute changes.
     """
 
     def __init__(self, label: str, markup: str, choose: Callable[[str], object]) -> None:
@@ -188,5 +188,5 @@ def position(value: str, count: int) -> int:
     return int(value)
 
 
-def _flag(value: bool) -> str:
+def flag(value: bool) -> str:
     return "true" if value else "false"

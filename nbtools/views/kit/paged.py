@@ -7,7 +7,15 @@ from dataclasses import replace
 
 from nbtools.results.paging import PageRequest
 from nbtools.views.kit import blocks as b
-from nbtools.views.kit.controls import Control, LiveRenderer, Search, Select, Toolbar, position
+from nbtools.views.kit.controls import (
+    Control,
+    LiveRenderer,
+    Search,
+    Select,
+    Toolbar,
+    flag,
+    position,
+)
 
 _PAGE_SIZES = (10, 25, 100)
 _TURNS = {"first": "«", "previous": "‹", "next": "›", "last": "»"}
@@ -102,7 +110,7 @@ class PagedTable(Control):
             place = "No rows match" if self._request.search else "No rows"
         turns = "".join(
             f'<button {renderer.target(self, turn)} aria-label="{turn.title()} page" '
-            f'aria-disabled="{str(self._offset_of(turn) == offset).lower()}">{sign}</button>'
+            f'aria-disabled="{flag(self._offset_of(turn) == offset)}">{sign}</button>'
             for turn, sign in _TURNS.items()
         )
         pager = f'{renderer.view(self._size)}<div class="choice">{turns}</div>'

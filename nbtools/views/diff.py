@@ -1,0 +1,109 @@
+"""Views of a diff: its counts and a few rows, or all of it in a widget."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from nbtools.results.diff import KINDS, ChangedRow, Diff, DiffColumn
+from nbtools.views.kit import (
+    Cell,
+    Change,
+    Code,
+    Facts,
+    Fold,
+    Heading,
+    Line,
+    Table,
+    Text,
+    View,
+    badge,
+    code,
+    joined,
+    muted,
+    plural,
+)
+from nbtools.views.kit.as_html import CHANGE_TONES
+
+if TYPE_CHECKING:
+    from nbtools.views.kit.controls import Panel
+
+
+def view(diff: Diff) -> Iterator[View]:
+    yield heading(diff)
+    yield changes(diff)
+    if diff.changes_per_column:
+        counts = (f"{name} ({count:,})" for name, count in diff.changes_per_column.items())
+        yield Facts({"Changes per column": ", ".join(counts)})
+    yield statements(diff)
+
+
+def panel(diff: Diff) -> Panel:
+    from nbtools.views.diff_panel import DiffPanel
+
+    return DiffPanel(diff)
+
+
+def heading(diff: Diff) -> Heading:
+    key = ("by ", joined(map(code, diff.key), ", ")) if diff.key else "whole rows compared"
+    return Heading(diff.title or diff.model or "Diff", detail=key)
+
+
+def changes(diff: Diff) -> Iterator[View]:
+    """The counts, any change of columns, and a few of the rows."""
+    counts = [
+        badge(f"{diff.counts[kind]:,} {kind}", CHANGE_TONES[kind] if diff.counts[kind] else "muted")
+        for kind in KINDS
+    ]
+    yield Line(joined([*counts, unchanged(diff)], "  "))
+    yield column_changes(diff)
+    if diff.total:
+        yield table(diff.columns, diff.sample, diff.total)
+
+
+def counts_in_brief(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if counts[kind]) or "no changes"
+
+
+def unchanged(diff: Diff) -> Text:
+    return muted(f"{diff.unchanged:,} unchanged") if diff.unchanged else ""
+
+
+def column_changes(diff: Diff) -> View:
+    def describe(column: DiffColumn) -> Text:
+        if column.retyped:
+            return code(column.name), f" {_type(column)}"
+        return code(column.name), f" {'added' if column.added else 'removed'}"
+
+    changed = diff.column_changes
+    return Facts({"Columns": joined(map(describe, changed), ", ")}) if changed else None
+
+
+def statements(diff: Diff) -> View:
+    if not diff.statements:
+        return None
+    listed = [Code(statement.strip()) for statement in diff.statements]
+    return Fold("Statements that ran", listed, brief=plural(len(listed), "statement"))
+
+
+def table(columns: Sequence[DiffColumn], rows: Sequence[ChangedRow], total: int) -> Table:
+    return Table(
+        [column.name for column in columns],
+        [[_cell(row, *pair) for pair in enumerate(columns)] for row in rows],
+        [_type(column) for column in columns],
+        total,
+        [row.kind for row in rows],
+    )
+
+
+def _type(column: DiffColumn) -> str:
+    if column.retyped:
+        return f"{column.old_type} → {column.new_type}".lower()
+    return column.new_type or column.old_type or ""
+
+
+def _cell(row: ChangedRow, index: int, column: DiffColumn) -> Cell:
+    if row.old and row.new and row.changed[index]:
+        return Change(row.old[index], row.new[index])
+    side = row.old if column.removed else row.new if column.added else row.values
+    return side[index] if side else muted("–")  # the row never had this column

@@ -1,0 +1,150 @@
+"""Views of a run: one node in full, or a summary of many."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from nbtools.results.run import NodeResult, RunResults
+from nbtools.views import base
+from nbtools.views.kit import (
+    Callout,
+    Code,
+    Fold,
+    Heading,
+    Line,
+    Table,
+    Text,
+    Tone,
+    View,
+    badge,
+    joined,
+    muted,
+    plural,
+    strong,
+)
+
+TONES: dict[str, Tone] = {
+    "success": "good",
+    "pass": "good",
+    "warn": "warn",
+    "partial success": "warn",
+    "error": "bad",
+    "fail": "bad",
+}
+_MOST_UNFOLDED = 25  # nodes in a summary; past this, those that went well are folded away
+_MOST_NAMES = 12
+
+
+def view(result: NodeResult | RunResults) -> Iterator[View]:
+    if isinstance(result, NodeResult):
+        yield _node(result)
+        return
+    focus = result[0] if len(result) == 1 else result.focus
+    others = [node for node in result if node is not focus]
+    if focus is None:
+        yield _summary(others)
+    elif any(node.status not in ("success", "no-op") for node in others):
+        yield _table(others)
+    elif others:
+        yield Line(f"Also built: {_names([node.name for node in others])}", "muted")
+    yield map(_remarks, others)
+    yield focus and _node(focus)
+    yield result.messages
+    if result.stale:
+        yield Line((strong("Now out of date: ", "warn"), _names(result.stale)))
+        yield Line("%nb run -s state:modified+ rebuilds them.", "muted")
+
+
+def _node(node: NodeResult) -> Iterator[View]:
+    detail = joined([_what(node), _size(node)])
+    yield Heading(node.name, node.status, TONES.get(node.status, "plain"), detail)
+    yield node.messages
+    if node.diff is not None:
+        from nbtools.views import diff
+
+        yield diff.changes(node.diff)
+    if node.preview is not None and (node.preview.rows or node.failures is None):
+        rows = base.table(node.preview)
+        if node.diff is not None and node.diff.total:
+            yield Fold("First rows", rows)
+        else:
+            yield rows
+    yield map(base.finding, node.findings)
+    if node.sql:
+        lines = plural(node.sql.strip().count("\n") + 1, "line")
+        yield Fold("Compiled SQL", Code(node.sql), brief=f"{lines} (%nb compile {node.name})")
+
+
+def _summary(nodes: Sequence[NodeResult]) -> Iterator[View]:
+    if not nodes:
+        yield "Nothing to do: no node was selected."
+        return
+    kinds = Counter(node.kind.replace("_", " ") for node in nodes)
+    statuses = Counter(node.status for node in nodes)
+    title = ", ".join(plural(count, kind) for kind, count in kinds.items())
+    detail = joined(f"{count:,} {status}" for status, count in statuses.items())
+    if any(node.failed for node in nodes):
+        yield Heading(title, "failed", "bad", detail)
+    else:
+        yield Heading(title, "done", "warn" if statuses["warn"] else "good", detail)
+    yield _table(nodes)
+
+
+def _table(nodes: Sequence[NodeResult]) -> Iterator[View]:
+    if len(nodes) <= _MOST_UNFOLDED:
+        yield _rows(nodes)
+        return
+    if notable := [node for node in nodes if node.failed or node.status == "warn"]:
+        yield _rows(notable)
+    yield Fold(f"All {len(nodes):,}", _rows(nodes))
+
+
+def _rows(nodes: Sequence[NodeResult]) -> Table:
+    rows = [
+        (
+            badge(node.status, TONES.get(node.status, "plain")),
+            node.name,
+            muted(_what(node)),
+            joined([_size(node), _changes(node)]),
+        )
+        for node in nodes
+    ]
+    return Table(("status", "name", "kind", "result"), rows)
+
+
+def _remarks(node: NodeResult) -> Iterator[View]:
+    """What a node that is not shown in full has to say. Errors follow, as the exception."""
+    yield (Line((muted(f"{node.name}: "), message)) for message in node.messages)
+    if node.status in ("fail", "warn") and node.preview is not None:
+        yield Callout(node.name, _size(node), base.table(node.preview), tone=TONES[node.status])
+    yield (base.finding(found, node.name) for found in node.findings)
+
+
+def _what(node: NodeResult) -> str:
+    if node.kind != "model" or not node.materialized:
+        return node.kind.replace("_", " ")
+    if node.materialized != "incremental" or not node.mode:
+        return node.materialized
+    if node.mode == "full":
+        return "incremental model, full build"
+    return f"incremental run ({node.strategy})" if node.strategy else "incremental run"
+
+
+def _size(node: NodeResult) -> str:
+    if node.failures:
+        return plural(node.failures, "failing row")
+    return "" if node.row_count is None else plural(node.row_count, "row")
+
+
+def _changes(node: NodeResult) -> Text:
+    if node.diff is None:
+        return ""
+    from nbtools.views import diff
+
+    return diff.counts_in_brief(node.diff.counts)
+
+
+def _names(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
