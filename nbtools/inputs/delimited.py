@@ -1,0 +1,102 @@
+"""CSV and its kin, as people and spreadsheets save them."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import itertools
+import re
+from pathlib import Path
+
+import duckdb
+
+from nbtools.inputs.column_types import TextColumn, typed_select
+from nbtools.inputs.layout import Layout, find_layout, records, require_width
+from nbtools.inputs.rows import FileRows, ReadOptions, Remark, Scratch, read_csv
+
+_TOTAL = re.compile(r"\s*(grand |sub)?totals?:?\s*", re.IGNORECASE)
+_LONGEST_LINE = 2_000_000  # DuckDB's default
+
+
+def read_delimited(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
+    """Read a UTF-8 file."""
+    layout = find_layout(path, options.delimiter, options.skip)
+    names = layout.header.cells
+    if layout.header.line == 1 and not layout.is_padded and all(map(str.strip, names)):
+        # DuckDB reads a regular file where it lies, and refuses any other.
+        with contextlib.suppress(duckdb.InvalidInputException):
+            return _typed(path, layout, options, scratch, dict(enumerate(names)), _LONGEST_LINE)
+    copy = scratch.file("regular.csv")
+    kept, longest = _write_regular_copy(path, layout, copy)
+    return _typed(copy, layout, options, scratch, kept, longest)
+
+
+def _write_regular_copy(path: Path, layout: Layout, copy: Path) -> tuple[dict[int, str], int]:
+    """Copy the table alone. Returns the columns with a name or a value, and the longest line."""
+    names = layout.header.cells
+    unused = {position for position, name in enumerate(names) if not name.strip()}
+    needed = max(set(range(len(names))) - unused) + 1
+    longest = 0
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=layout.delimiter)
+        found = records(
+            path, layout.delimiter, is_padded=layout.is_padded, first=layout.header.line
+        )
+        for record in found:
+            cells = record.cells
+            if not any(map(str.strip, cells)):
+                continue
+            if len(cells) != len(names):
+                if len(cells) >= needed:
+                    cells += [""] * (len(names) - len(cells))
+                require_width(path, record, len(names))
+            if unused:
+                unused = {position for position in unused if not cells[position].strip()}
+            longest = max(longest, writer.writerow(cells[: len(names)]))
+    kept = {position: name for position, name in enumerate(names) if position not in unused}
+    return kept, max(longest * 4, _LONGEST_LINE)  # a character takes up to four bytes
+
+
+def _typed(
+    path: Path,
+    layout: Layout,
+    options: ReadOptions,
+    scratch: Scratch,
+    names: dict[int, str],
+    longest_line: int,
+) -> FileRows:
+    width = len(layout.header.cells)
+    raw = {f"c{position}": "varchar" for position in range(width)}
+    call = read_csv(path, raw, layout.delimiter, header="true", max_line_size=longest_line)
+    is_filled = " or ".join(f"trim({name}) <> ''" for name in raw)
+    sample = [record.cells for record in layout.sample if len(record.cells) >= width]
+    columns = [
+        TextColumn(name, f"c{position}", [cells[position] for cells in sample])
+        for position, name in zip(names, _distinct_names(names), strict=True)
+    ]
+    source = f"(from {call} where {is_filled})"
+    sql, remarks = typed_select(source, columns, options, layout.delimiter)
+    return FileRows(sql, (*_layout_remarks(layout), *remarks), scratch)
+
+
+def _distinct_names(names: dict[int, str]) -> list[str]:
+    taken: dict[str, str] = {}
+    for position, written in names.items():
+        name = written.strip() or f"column{position + 1}"
+        numbered = (f"{name}_{number}" for number in itertools.count(2))
+        free = next(n for n in itertools.chain([name], numbered) if n.lower() not in taken)
+        taken[free.lower()] = free
+    return list(taken.values())
+
+
+def _layout_remarks(layout: Layout) -> list[Remark]:
+    remarks = []
+    if layout.above:
+        title = next(cell for cell in layout.above[0].cells if cell.strip())
+        message = f"The header is line {layout.header.line}; {title!r}, above it, is left out."
+        cure = "If the header is elsewhere, count the lines above it in --skip."
+        remarks.append(Remark("skipped-title", message, cure))
+    if layout.sample and any(map(_TOTAL.fullmatch, layout.sample[-1].cells)):
+        message = f"Line {layout.sample[-1].line} looks like a total, and is loaded as a row."
+        remarks.append(Remark("total-row", message, "Remove it, or sums will count twice."))
+    return remarks

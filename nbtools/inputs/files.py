@@ -1,0 +1,132 @@
+"""A data file of any kind that `seed` takes, read by its extension."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import duckdb
+
+from nbtools.errors import Error, Origin, did_you_mean
+from nbtools.inputs.column_types import exact_cast, require_columns
+from nbtools.inputs.delimited import read_delimited
+from nbtools.inputs.encoding import as_utf8
+from nbtools.inputs.rows import (
+    FileRows,
+    ReadOptions,
+    Scratch,
+    first_paragraph,
+    identifier,
+    path_literal,
+    private_duckdb,
+)
+
+_LARGEST_JSON_VALUE = 2**32 - 1  # DuckDB's limit
+
+
+def read(path: Path, options: ReadOptions | None = None) -> FileRows:
+    require_readable(path)
+    try:
+        return _READERS[path.suffix.lower()](path, options or ReadOptions(), Scratch())
+    except (OSError, duckdb.Error) as error:
+        raise Error(first_paragraph(error), origin=Origin(path.name)) from None
+    except Error as error:
+        # A reader may have been looking at a copy.
+        error.origin = replace(error.origin or Origin(""), label=path.name)
+        raise
+
+
+def is_data_file(name: str) -> bool:
+    return Path(name).suffix.lower() in _READERS
+
+
+def require_readable(path: Path) -> None:
+    if not path.is_file():
+        beside = (str(other) for other in path.parent.glob("*") if is_data_file(other.name))
+        hint = did_you_mean(str(path), beside) or f"Paths start from {Path.cwd()}."
+        raise Error(f"There is no file {path}.", hint=hint)
+    if not is_data_file(path.name):
+        raise Error(f"Cannot read {path.name}.", hint=f"Seeds are {', '.join(_READERS)} files.")
+
+
+def _text(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
+    utf8, remarks = as_utf8(path, options.encoding, scratch)
+    rows = read_delimited(utf8, options, scratch)
+    return replace(rows, remarks=(*remarks, *rows.remarks))
+
+
+def _tabbed(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
+    return _text(path, replace(options, delimiter=options.delimiter or "\t"), scratch)
+
+
+def _workbook(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
+    """A sheet goes through CSV, since it has the same titles, blank rows and typed-in dates."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    copy = scratch.file("sheet.csv")
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            names = book.sheet_names
+            if options.sheet is not None and options.sheet not in names:
+                raise Error(f"There is no sheet {options.sheet!r}, only {', '.join(names)}.")
+            sheets = map(book.get_sheet_by_name, [options.sheet] if options.sheet else names)
+            sheet = next((sheet for sheet in sheets if sheet.height), None)
+            rows = sheet.to_python(skip_empty_area=False) if sheet else []
+    except CalamineError as error:
+        raise Error(f"The workbook cannot be read: {error}") from None
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(map(_cell_text, row) for row in rows)
+    return read_delimited(copy, replace(options, delimiter=","), scratch)
+
+
+def _cell_text(cell: object) -> str:
+    """A spreadsheet has only floats, so its 3 arrives as 3.0."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _parquet(path: Path, options: ReadOptions, _: Scratch) -> FileRows:
+    source = f"read_parquet({path_literal(path)}, hive_partitioning = false)"
+    return FileRows(with_types(source, _columns(source), options))
+
+
+def _json(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
+    utf8, remarks = as_utf8(path, options.encoding, scratch)
+    largest = min(max(utf8.stat().st_size, 2**24), _LARGEST_JSON_VALUE)
+    source = (
+        f"read_json({path_literal(utf8)}, sample_size = -1, hive_partitioning = false,"
+        " dateformat = '%Y-%m-%d', timestampformat = 'iso', field_appearance_threshold = 0,"
+        f" map_inference_threshold = -1, maximum_object_size = {largest})"
+    )
+    columns = _columns(source)
+    [(name, kind), *others] = columns.items()
+    if not others and kind.startswith("STRUCT") and kind.endswith("[]"):  # {"rides": [{...}]}
+        source = f"(select item.* from (select unnest({identifier(name)}) as item from {source}))"
+        columns = _columns(source)
+    return FileRows(with_types(source, columns, options), tuple(remarks), scratch)
+
+
+def _columns(source: str) -> dict[str, str]:
+    described = private_duckdb().execute(f"describe from {source}").fetchall()
+    return {name: kind for name, kind, *_ in described}
+
+
+def with_types(source: str, columns: dict[str, str], options: ReadOptions) -> str:
+    """A select of a source that has types of its own, with the declared ones in their place."""
+    require_columns(list(options.column_types), list(columns))
+    listed = (
+        f"{exact_cast(identifier(name), kind, name)} as {identifier(name)}"
+        for name, kind in options.column_types.items()
+    )
+    changes = f" replace ({', '.join(listed)})" if options.column_types else ""
+    return f"select *{changes} from {source}"
+
+
+_READERS: dict[str, Callable[[Path, ReadOptions, Scratch], FileRows]] = {
+    **dict.fromkeys((".csv", ".txt"), _text),
+    ".tsv": _tabbed,
+    ".parquet": _parquet,
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), _json),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _workbook),
+}
