@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.results.base import Result
+from nbtools.results.paging import holds
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -178,7 +179,8 @@ class Diff(Result):
         if column is not None:
             filters.append(_changed(self._index(column)))
         if search:
-            filters.append(self._holds(search))
+            fields = [*self._fields("new"), *self._fields("old")]
+            filters.append(holds(fields, self.reader.literal(search)))
         where = " and ".join(filters) or "true"
         if search or column is not None:
             total = self._count(where)
@@ -215,12 +217,6 @@ class Diff(Result):
             sql = f"select count(*) from {self.relation} as c where {where}"
             [(self._totals[where],)] = self._rows(sql)
         return self._totals[where]
-
-    def _holds(self, search: str) -> str:
-        needle = f"lower({self.reader.literal(search)})"
-        fields = [*self._fields("new"), *self._fields("old")]
-        tests = (f"contains(lower(cast({name} as string)), {needle})" for name in fields)
-        return f"({' or '.join(tests)})"
 
     def _shown(self, index: int) -> str:
         """What to sort by to put a column in the order of the values on show."""

@@ -10,9 +10,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from nbtools.engines.identity import identity
 from nbtools.errors import Error, did_you_mean
 from nbtools.results.diff import DiffColumn, count_changes
-from nbtools.run.identity import identity
 
 if TYPE_CHECKING:
     from nbtools.engines.base import Engine
@@ -76,8 +76,9 @@ class Pairing:
             side, source = ("new", new) if rows[1] else ("old", old)
             counts = {"inserted": rows[1], "updated": 0, "deleted": rows[0]}
             return create(self._unpaired(side, self._stored(side, source))), counts, 0
+        old_census, new_census = self._census("old", old), self._census("new", new)
         [(_, old_is_unique, new_rows, new_is_unique)] = self._engine.rows(
-            f"select * from {self._census('old', old)} as o cross join {self._census('new', new)} as n"
+            f"select * from {old_census} as o cross join {new_census} as n"
         )
         select = self.changes_by_unique_key if old_is_unique and new_is_unique else self.changes
         relation = create(select(old, new))
