@@ -1,0 +1,160 @@
+"""Date arithmetic, week starts, parts of dates, and which of them give a DATE."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from nbtools.dialects.inference import Type, is_date, is_integer, is_text, is_unknown
+from nbtools.dialects.rules import ANY, POSTGRES, Context, mend, refuse, sql, unit_of
+
+_WEEKDAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
+_WHOLE_DAYS = frozenset({"day", "week", "month", "quarter", "year"})
+_MICROSECONDS = {
+    "microsecond": 1,
+    "millisecond": 1_000,
+    "second": 1_000_000,
+    "minute": 60_000_000,
+    "hour": 3_600_000_000,
+    "day": 86_400_000_000,
+}
+_FROM_SUNDAY = "dayofweek(:x) + 1"
+_MILLISECOND, _MICROSECOND = "millisecond(:x) % 1000", "microsecond(:x) % 1000000"
+_PARTS = {
+    "bigquery": {
+        "dayofweek": _FROM_SUNDAY,
+        "isoweek": "week(:x)",
+        "millisecond": _MILLISECOND,
+        "microsecond": _MICROSECOND,
+        "date": "cast(:x as date)",
+        "time": "cast(cast(:x as timestamp) as time)",
+        "datetime": "cast(:x as timestamp)",
+        **{
+            day: f"(dayofyear(:x) + 6 - (dayofweek(:x) + {7 - number}) % 7) // 7"
+            for number, day in enumerate(_WEEKDAYS)
+        },
+    },
+    "tsql": {
+        "dayofweek": _FROM_SUNDAY,
+        "week": "(dayofyear(:x) + dayofweek(date_trunc('year', :x)) - 1) // 7 + 1",
+        "millisecond": _MILLISECOND,
+        "microsecond": _MICROSECOND,
+    },
+    "postgres": {"second": "microsecond(:x) / 1e6", "millisecond": "microsecond(:x) / 1e3"},
+}
+
+
+@mend("bigquery", exp.DateAdd, exp.DateSub, exp.DateTrunc, exp.DateFromUnixDate)
+def date_in_date_out(node: exp.Func, _: Context) -> exp.Expr:
+    """DuckDB gives a TIMESTAMP for a DATE. BigQuery's DATE_ functions take the other types too."""
+    if isinstance(node, exp.DateFromUnixDate) or is_text(node.this):
+        if is_text(node.this):
+            node.set("this", exp.cast(node.this, "date"))
+        return sql("cast(:x as date)", x=node)
+    if node.args.get("zone"):
+        return exp.TimestampTrunc(**node.copy().args)
+    return _typed_like(node, node.this)
+
+
+@mend("snowflake tsql", exp.DateAdd, exp.TimeAdd, exp.TimestampTrunc, exp.DateTrunc)
+def date_stays_date(node: exp.Func, _: Context) -> exp.Expr | None:
+    if is_text(node.this):
+        node.set("this", exp.cast(node.this, "timestamp"))
+    elif unit_of(node) in _WHOLE_DAYS and (is_date(node.this) or is_unknown(node.this)):
+        return _typed_like(node, node.this)
+    return None
+
+
+def _typed_like(node: exp.Expr, model: exp.Expr) -> exp.Expr:
+    if is_date(model):
+        return sql("cast(:x as date)", x=node)
+    return sql("cast_to_type(:x, :model)", x=node, model=model)
+
+
+@mend(f"bigquery snowflake {POSTGRES}", exp.Add, exp.Sub)
+def date_operators(node: exp.Add | exp.Sub, context: Context) -> exp.Expr | None:
+    left, right = node.left, node.right
+    if not is_date(left):
+        return None
+    if is_integer(right) and not right.is_int:
+        node.set("expression", sql("cast(:n as int)", n=right))
+    elif context.source == "bigquery" and is_date(right):
+        return sql("to_days(cast(:days as int))", days=node)
+    elif context.source == "snowflake" and isinstance(right, exp.Interval):
+        is_days = unit_of(right).removesuffix("s") in _WHOLE_DAYS
+        return sql("cast(:x as date)", x=node) if is_days else None
+    return None
+
+
+@mend("bigquery", exp.DateDiff, exp.TimestampDiff, exp.DatetimeDiff, exp.TimeDiff)
+def difference(node: exp.Func, _: Context) -> exp.Expr | None:
+    """Between TIMESTAMPs it counts whole units, whichever function is called."""
+    unit, sides = unit_of(node), (node.this, node.expression)
+    if unit not in _MICROSECONDS:
+        return None
+    if any(side.is_type(Type.TIMESTAMPTZ) for side in sides):
+        elapsed = "epoch_us(cast(:a as timestamptz)) - epoch_us(cast(:b as timestamptz))"
+        return sql(f"({elapsed}) // :size", a=sides[0], b=sides[1], size=_MICROSECONDS[unit])
+    return None
+
+
+@mend("tsql redshift", exp.DateDiff, exp.TsOrDsDiff)
+def weeks_from_sunday(node: exp.Func, _: Context) -> exp.Expr | None:
+    if unit_of(node) != "week":
+        return None
+    end, start = (f"date_trunc('week', cast(:{side} as date) + 1)" for side in "ab")
+    return sql(f"date_diff('day', {start}, {end}) // 7", a=node.this, b=node.expression)
+
+
+@mend("bigquery", exp.TimestampTrunc, exp.DatetimeTrunc)
+def truncate_in_zone(node: exp.Func, _: Context) -> exp.Expr:
+    unit, zone, value = unit_of(node), node.args.get("zone"), node.this
+    if is_text(value):
+        value = exp.cast(
+            value, "timestamptz" if isinstance(node, exp.TimestampTrunc) else "timestamp"
+        )
+    local = sql("timezone(:zone, cast(:x as timestamptz))", zone=zone, x=value) if zone else value
+    if unit in _WEEKDAYS:
+        shift = f"to_days({(1 - _WEEKDAYS.index(unit)) % 7})"
+        start = sql(f"date_trunc('week', :x + {shift}) - {shift}", x=local)
+    else:
+        start = sql("date_trunc(:unit, :x)", unit=unit.replace("isoweek", "week"), x=local)
+    return sql("timezone(:zone, :x)", zone=zone, x=start) if zone else start
+
+
+@mend(ANY, exp.Extract)
+def extract(node: exp.Extract, context: Context) -> exp.Expr | None:
+    unit, value = unit_of(node), node.expression
+    if context.source == "bigquery" and unit == "week":
+        unit = "sunday"
+    if is_text(value):
+        value = exp.cast(value, "timestamp")
+    if template := _PARTS.get(context.source, {}).get(unit):
+        return sql(template, x=value)
+    if context.source in _PARTS and unit in {*_WHOLE_DAYS, "hour", "minute", "second", "dayofyear"}:
+        return sql("date_part(:unit, :x)", unit=unit, x=value)
+    return None
+
+
+@mend("bigquery", exp.UnixSeconds)
+def unix_seconds(node: exp.UnixSeconds, _: Context) -> exp.Expr:
+    return sql("cast(floor(epoch(cast(:x as timestamptz))) as bigint)", x=node.this)
+
+
+@mend("bigquery", exp.UnixToTime)
+def timestamp_from_number(node: exp.UnixToTime, _: Context) -> exp.Expr | None:
+    return sql("timezone('UTC', :x)", x=node) if node.args.get("scale") else None
+
+
+@mend("bigquery", exp.CurrentDatetime)
+def current_datetime(node: exp.CurrentDatetime, _: Context) -> exp.Expr:
+    return sql("timezone(:zone, current_timestamp)", zone=node.this or "UTC")
+
+
+@mend("tsql", exp.CurrentTimestamp)
+def getdate(_node: exp.CurrentTimestamp, _: Context) -> exp.Expr:
+    return sql("cast(current_timestamp as timestamp)")
+
+
+@mend(ANY, exp.Version, exp.HistoricalData, exp.Changes)
+def time_travel(node: exp.Expr, context: Context) -> None:
+    refuse(node, "Reading a table as of an earlier time", context)

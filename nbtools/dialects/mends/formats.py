@@ -1,0 +1,95 @@
+"""Printing and reading dates by a pattern. sqlglot has put most patterns in strftime's words."""
+
+from __future__ import annotations
+
+import re
+
+from sqlglot import exp
+from sqlglot.dialects.snowflake import Snowflake
+from sqlglot.time import format_time
+
+from nbtools.dialects.inference import Type, is_temporal, is_unknown
+from nbtools.dialects.mends.casts import as_text
+from nbtools.dialects.rules import POSTGRES, Context, mend, refuse, sql
+
+_RESPELLED = {
+    "bigquery": {"%E4Y": "%Y", "%Ez": "%z", "%R": "%H:%M", "%h": "%b"},
+    "postgres": {"Month": "FULL MONTH", "Mon": "%b", "%uy": "%a", "MS": "%g"},
+}
+_COMPUTED = {  # elements that strftime lacks
+    "%Q": "cast(quarter(:x) as text)",
+    "%s": "cast(cast(floor(epoch(:x)) as bigint) as text)",
+    "%k": "lpad(cast(hour(:x) as text), 2, ' ')",
+}
+_BIGQUERY_ONLY = re.compile("(%%|%Q|%s|%k)")
+_STRFTIME_ELEMENT = re.compile(r"%-?[a-zA-Z%](?:_\w+|strict)?")
+
+
+def _pattern(node: exp.Expr, context: Context) -> exp.Expr:
+    """The node's pattern, checked: an element that was not understood would print as itself."""
+    pattern: exp.Expr = node.args["format"]
+    if not pattern.is_string:
+        if context.source == "bigquery":
+            return pattern
+        refuse(node, "A date pattern that is computed", context)
+    text = pattern.name
+    for theirs, ours in _RESPELLED.get(context.source, {}).items():
+        text = text.replace(theirs, ours)
+    if context.source != "bigquery":
+        bare = re.sub('"[^"]*"', "", _STRFTIME_ELEMENT.sub(" ", text))
+        if left_over := re.search(r"(?![TZ]\b)[A-Za-z]+|[09]", bare):
+            refuse(node, f"A pattern of TO_CHAR or TO_DATE with '{left_over[0]}' in it", context)
+        text = text.replace('"', "")
+    node.set("format", exp.Literal.string(text))
+    return exp.Literal.string(text)
+
+
+@mend(f"bigquery {POSTGRES}", exp.TimeToStr)
+def print_time(node: exp.TimeToStr, context: Context) -> exp.Expr | None:
+    pattern, value = _pattern(node, context), node.this
+    if context.source != "bigquery":
+        return None
+    if isinstance(value, exp.TsOrDsToTime):
+        value = sql("date '1970-01-01' + :x", x=value)
+    if zone := node.args.get("zone"):
+        if re.search("%[zZs]", pattern.name):
+            refuse(node, "FORMAT_TIMESTAMP with a time zone and %z, %Z or %s", context)
+        value = sql("timezone(:zone, cast(:x as timestamptz))", zone=zone, x=value.this)
+    if not pattern.is_string or not pattern.name:
+        return sql("strftime(:x, :f)", x=value, f=pattern)
+    pieces = [
+        sql(_COMPUTED.get(piece, "strftime(:x, :f)"), x=value, f=piece)
+        for piece in _BIGQUERY_ONLY.split(pattern.name)
+        if piece
+    ]
+    joined = pieces[0]
+    for piece in pieces[1:]:
+        joined = exp.DPipe(this=joined, expression=piece)
+    return joined
+
+
+@mend(f"bigquery snowflake {POSTGRES}", exp.StrToTime, exp.StrToDate, exp.TsOrDsToDate)
+def read_time(node: exp.Func, context: Context) -> exp.Expr | None:
+    if not node.args.get("format"):
+        return None
+    pattern = _pattern(node, context)
+    if context.source != "bigquery" or not isinstance(node, exp.StrToTime):
+        return None
+    if re.search("%[zZ]", pattern.name):
+        return None
+    return sql("timezone(:zone, :x)", zone=node.args.get("zone") or "UTC", x=node)
+
+
+@mend("snowflake", exp.ToChar)
+def to_char(node: exp.ToChar, context: Context) -> exp.Expr:
+    value, pattern = node.this, node.args.get("format")
+    if not pattern:
+        return as_text(value, context.source)
+    if not (is_temporal(value) or is_unknown(value)):
+        refuse(node, "TO_CHAR of a number or a string, with a pattern,", context)
+    if pattern.is_string:
+        text = format_time(pattern.name.upper(), Snowflake.TIME_MAPPING, Snowflake.TIME_TRIE)
+        node.set("format", exp.Literal.string(text or ""))
+    if value.is_type(Type.TIME):
+        value = sql("date '1970-01-01' + :x", x=value)
+    return exp.TimeToStr(this=value.copy(), format=_pattern(node, context))

@@ -1,0 +1,154 @@
+"""Arrays, structs and JSON."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from nbtools.dialects.inference import Type, is_text
+from nbtools.dialects.rules import POSTGRES, Context, fail, mend, mend_aggregate, refuse, sql
+
+_FLATTENED = """(
+    select case when json_type(to_json(:x)) = 'OBJECT' then _each.key end as "key",
+        case when json_type(to_json(:x)) = 'ARRAY' then cast(_each.key as bigint) end as "index",
+        substring(_each.fullkey, case when starts_with(_each.fullkey, '$.') then 3 else 2 end)
+            as "path",
+        _each.value as "value", to_json(:x) as "this"
+    from json_each(to_json(:x)) as _each where _each.key is not null
+)"""
+
+
+@mend("bigquery", exp.Bracket)
+def array_element(node: exp.Bracket, _: Context) -> exp.Expr | None:
+    """OFFSET counts from 0 and ORDINAL from 1; outside the array they fail, or SAFE_ gives NULL."""
+    array, index = node.this, node.expressions[0]
+    if is_text(index) or array.is_type(Type.JSON, Type.STRUCT):
+        return None
+    if index.is_int:
+        position = exp.convert(index.to_py() + 1 - (node.args.get("offset") or 0))
+    else:
+        position = index if node.args.get("offset") else sql(":i + 1", i=index)
+    if node.args.get("safe"):
+        return sql("list_extract(:a, greatest(:i, 0))", a=array, i=position)
+    template = "case when :i < 1 or :i > len(:a) then :failure else list_extract(:a, :i) end"
+    return sql(template, a=array, i=position, failure=fail("An array index is out of bounds"))
+
+
+@mend(f"snowflake {POSTGRES}", exp.Bracket)
+def no_counting_from_the_end(node: exp.Bracket, context: Context) -> exp.Expr | None:
+    array, index = node.this, node.expressions[0]
+    if is_text(index) or isinstance(index, exp.Slice) or (index.is_int and index.to_py() >= 0):
+        return None
+    if context.source != "snowflake":  # sqlglot has moved an index that it knew for an integer
+        moved = index.is_int or index.is_type(*exp.DataType.INTEGER_TYPES)
+        return sql(f"list_extract(:a, greatest(:i + {int(moved)}, 0))", a=array, i=index)
+    if not index.is_type(*exp.DataType.INTEGER_TYPES):
+        return sql("json_extract(to_json(:a), :i)", a=array, i=index)
+    template = "case when :i < 0 then :failure else json_extract(to_json(:a), :i) end"
+    return sql(template, a=array, i=index, failure=fail("An array index cannot be negative"))
+
+
+@mend("bigquery", exp.ArrayConcat)
+def concat_of_null(node: exp.ArrayConcat, _: Context) -> exp.Expr:
+    joined: exp.Expr = node.this.copy()
+    for array in node.expressions:
+        joined = sql(":a || :b", a=joined, b=array)
+    return joined
+
+
+@mend("bigquery", exp.RangeBucket)
+def range_bucket(node: exp.RangeBucket, _: Context) -> exp.Expr:
+    template = "case when :x is not null then len(list_filter(:edges, lambda _e: _e <= :x)) end"
+    return sql(template, x=node.this, edges=node.expression)
+
+
+@mend("bigquery", exp.JSONFormat)
+def json_null(node: exp.JSONFormat, context: Context) -> exp.Expr | None:
+    if node.args.get("options"):
+        refuse(node, "TO_JSON_STRING with pretty printing", context)
+    return None if node.args.get("to_json") else sql("coalesce(:x, 'null')", x=node)
+
+
+@mend_aggregate("bigquery", exp.ArrayAgg, exp.GroupConcat)
+def aggregate_with_limit(call: exp.Func, whole: exp.Expr, context: Context) -> exp.Expr | None:
+    limit = call.this if isinstance(call.this, exp.Limit) else None
+    is_string = isinstance(call, exp.GroupConcat)
+    drops_nulls = is_string or whole.find(exp.IgnoreNulls) is call.parent is not None
+    if not limit and (is_string or not drops_nulls):
+        return None
+    if isinstance(whole, exp.Window):
+        return refuse(call, "LIMIT in a window's aggregate", context) if limit else None
+    values = limit.this if limit else call.this
+    gathered: exp.Expr = exp.ArrayAgg(this=values.copy())
+    if drops_nulls:
+        value = values.this if isinstance(values, exp.Order) else values
+        value = value.expressions[0] if isinstance(value, exp.Distinct) else value
+        present = exp.Where(this=sql(":x is not null", x=value))
+        gathered = exp.Filter(this=gathered, expression=present)
+    if limit:
+        gathered = sql("list_slice(:a, 1, :n)", a=gathered, n=limit.expression)
+    if not is_string:
+        return gathered
+    return sql("array_to_string(:a, :s)", a=gathered, s=call.args.get("separator") or ",")
+
+
+@mend("bigquery", exp.Unnest)
+def unnest(node: exp.Unnest, _: Context) -> exp.Expr | None:
+    """Offsets count from 0, and the fields of an array of structs become columns."""
+    if not isinstance(node.parent, exp.From | exp.Join):
+        return None
+    array, alias, offset = node.expressions[0], node.args.get("alias"), node.args.get("offset")
+    name = alias.columns[0] if alias and alias.columns else None
+    elements = array.type.expressions if array.type and array.is_type(Type.ARRAY) else ()
+    holds_structs = bool(elements) and elements[0].is_type(Type.STRUCT)
+    spreads = name is None or (holds_structs and not offset)
+    if not (offset or spreads):
+        return None
+    if spreads:
+        outputs = [sql("unnest(:a, max_depth => 2)", a=array)]
+    else:
+        outputs = [sql("unnest(:a)", a=array).as_(name)]
+    if offset:
+        position = sql("generate_subscripts(:a, 1) - 1", a=array)
+        outputs.append(position.as_(offset if isinstance(offset, exp.Identifier) else "offset"))
+    if isinstance(node.parent, exp.Join) and node.parent.side and not node.parent.args.get("on"):
+        node.parent.set("on", exp.true())
+    return exp.select(*outputs).subquery(name.copy() if name and spreads else None)
+
+
+@mend("snowflake", exp.Lateral, exp.TableFromRows)
+def flatten(node: exp.Expr, context: Context) -> exp.Expr | None:
+    call = node.this
+    if not isinstance(call, exp.Explode):
+        return None
+    given = {
+        (part.this.name.lower() if isinstance(part, exp.Kwarg) else "input"): (
+            part.expression if isinstance(part, exp.Kwarg) else part
+        )
+        for part in (call.this, *call.expressions)
+    }
+    value, outer = given.pop("input", None), given.pop("outer", exp.false())
+    if given or value is None or len(call.expressions) > 1:
+        refuse(node, "FLATTEN with PATH, RECURSIVE or MODE", context)
+    if outer != exp.false():
+        if not isinstance(node.parent, exp.Join):
+            refuse(node, "FLATTEN with OUTER, outside a join,", context)
+        node.parent.set("kind", None)
+        node.parent.set("side", "LEFT")
+        node.parent.set("on", exp.true())
+    rows = sql(_FLATTENED, x=value)
+    rows.set("alias", exp.TableAlias(this=exp.to_identifier(node.alias or "_flattened")))
+    return rows
+
+
+@mend("snowflake", exp.Struct)
+def object_construct(node: exp.Struct, _: Context) -> exp.Expr | None:
+    """An OBJECT leaves out NULL values, and prints its keys in order."""
+    if not all(isinstance(pair, exp.PropertyEQ) for pair in node.expressions):
+        return None
+    entries = [
+        sql("{'key': cast(:k as text), 'value': to_json(:v)}", k=pair.this, v=pair.expression)
+        for pair in node.expressions
+    ]
+    present = "list_filter(:entries, lambda _e: _e.key is not null and _e.value is not null)"
+    template = f"to_json(map_from_entries(list_sort({present})))" if entries else "json_object()"
+    return sql(template, entries=exp.Array(expressions=entries))

@@ -1,0 +1,42 @@
+"""What a name in a query refers to."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from nbtools.dialects.rules import ANY, Context, mend, sql
+
+VARIABLE_PREFIX = "nbtools_"
+
+
+@mend(ANY, exp.Column)
+def variable(node: exp.Column, _: Context) -> exp.Expr | None:
+    if not node.meta.get("variable"):
+        return None
+    return sql("getvariable(:name)", name=VARIABLE_PREFIX + node.name.lower())
+
+
+@mend("bigquery", exp.Select)
+def group_by_alias(node: exp.Select, _: Context) -> None:
+    """In GROUP BY an alias hides a column of its name; in DuckDB the column wins."""
+    group = node.args.get("group")
+    aliased = {
+        output.alias.lower(): output.this
+        for output in node.expressions
+        if isinstance(output, exp.Alias) and not output.this.find(exp.AggFunc, exp.Window)
+    }
+    for key in list(group.find_all(exp.Column)) if group else ():
+        is_bare = isinstance(key.parent, exp.Group | exp.Rollup | exp.Cube) and not key.table
+        value = aliased.get(key.name.lower()) if is_bare else None
+        if value is not None and value.find(exp.Column):
+            key.replace(value.copy())
+
+
+@mend("snowflake postgres", exp.Values)
+def columns_of_values(node: exp.Values, _: Context) -> None:
+    alias = node.args.get("alias")
+    if isinstance(node.parent, exp.From | exp.Join) and not (alias and alias.columns):
+        width = len(node.expressions[0].expressions)
+        columns = [exp.to_identifier(f"column{number + 1}") for number in range(width)]
+        name = exp.to_identifier(node.alias or "_values")
+        node.set("alias", exp.TableAlias(this=name, columns=columns))

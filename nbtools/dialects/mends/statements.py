@@ -1,0 +1,164 @@
+"""Statements that write: their many spellings, and MERGE's rule of one match a row."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from nbtools.dialects.names import name_of
+from nbtools.dialects.rules import ANY, Context, fail, mend, refuse
+
+_ONE_MATCH_IN_MERGE = (
+    "bigquery",
+    "snowflake",
+    "postgres",
+    "redshift",
+    "tsql",
+    "spark",
+    "databricks",
+)
+_NO_KEYS_ENFORCED = ("bigquery", "snowflake", "redshift")
+_KEYS = (
+    exp.PrimaryKey,
+    exp.ForeignKey,
+    exp.PrimaryKeyColumnConstraint,
+    exp.UniqueColumnConstraint,
+    exp.Reference,
+)
+_ABOUT_ROWS = (exp.TemporaryProperty, exp.LikeProperty)  # other options only concern storage
+
+
+def standardize(tree: exp.Expr, context: Context) -> None:
+    """Respell an UPDATE, DELETE or MERGE in standard SQL, before its names are resolved."""
+    if isinstance(tree, exp.Delete) and (targets := tree.args.get("tables")):
+        if len(targets) > 1:
+            refuse(tree, "DELETE from several tables", context)
+        joined = tree.this
+        tree.set("tables", None)
+        tree.set("this", targets[0])
+        if joined:
+            tree.set("using", _take_target_from(joined, tree, context))
+    elif isinstance(tree, exp.Update) and context.source == "tsql" and tree.args.get("from_"):
+        sources = _take_target_from(tree.args["from_"].this, tree, context)
+        if sources:
+            sources[0].set("joins", [exp.Join(this=source) for source in sources[1:]])
+        tree.set("from_", exp.From(this=sources[0]) if sources else None)
+    elif isinstance(tree, exp.Merge):
+        for when in tree.args["whens"].expressions:
+            _spell_out_action(when.args["then"], tree, context)
+
+
+def _take_target_from(first: exp.Expr, statement: exp.Expr, context: Context) -> list[exp.Expr]:
+    """T-SQL names the target again among its joins. Returns the other tables."""
+    joins = first.args.get("joins") or []
+    sources = [first, *(join.this for join in joins)]
+    wanted = statement.this.name.lower()
+    matching = [each for each in sources if each.alias_or_name.lower() == wanted]
+    matching = matching or [each for each in sources if each.name.lower() == wanted]
+    if not matching:
+        return [first]
+    target = matching[0]
+    if not isinstance(target, exp.Table) or any(j.side or j.args.get("using") for j in joins):
+        refuse(statement, f"{statement.key.upper()} of a subquery or an outer join", context)
+    where = statement.args.get("where")
+    conditions = [*(join.args.get("on") for join in joins), where and where.this]
+    if any(conditions):
+        statement.set("where", exp.Where(this=exp.and_(*filter(None, conditions))))
+    first.set("joins", None)
+    statement.set("this", target)
+    return [source for source in sources if source is not target]
+
+
+def _spell_out_action(action: exp.Expr, merge: exp.Merge, context: Context) -> None:
+    is_row = isinstance(action, exp.Insert) and action.name.upper() == "ROW"
+    if is_row:
+        action.set("this", exp.Star())
+    elif isinstance(action.this, exp.Star) or any(part.is_star for part in action.expressions):
+        if context.source == "duckdb":
+            return
+        names = list(context.tables.get(name_of(merge.this), ()))  # ALL BY NAME, or Spark's *
+        source = merge.args["using"].alias_or_name
+        if not names or not source:
+            refuse(merge, "MERGE by name, into a missing table or from an unnamed query,", context)
+        targets = [exp.column(name, quoted=True) for name in names]
+        values = [exp.column(name, source, quoted=True) for name in names]
+        if isinstance(action, exp.Insert):
+            action.set("this", exp.Tuple(expressions=targets))
+            action.set("expression", exp.Tuple(expressions=values))
+        else:
+            action.set("expressions", [a.eq(b) for a, b in zip(targets, values, strict=True)])
+
+
+@mend(ANY, exp.Update)
+def set_bare_columns(node: exp.Update, context: Context) -> None:
+    merge = node.find_ancestor(exp.Merge)
+    target = (merge or node).this
+    for assignment in node.expressions:
+        column = assignment.this
+        if isinstance(column, exp.Column) and column.table:
+            if column.table.lower() not in (target.alias.lower(), target.name.lower()):
+                refuse(column, "Setting one field of a struct", context)
+            assignment.set("this", exp.Column(this=column.this))
+
+
+@mend(ANY, exp.Insert)
+def insert(node: exp.Insert, context: Context) -> None:
+    if node.args.get("overwrite"):
+        refuse(node, "INSERT OVERWRITE", context, "Write a DELETE and an INSERT.")
+    if isinstance(node.this, exp.Tuple):
+        for column in node.this.find_all(exp.Column):
+            column.set("table", None)
+
+
+@mend(ANY, exp.Create)
+def create(node: exp.Create, context: Context) -> None:
+    if node.kind == "FUNCTION":
+        _function_as_macro(node, context)
+    if node.args.get("clone"):
+        node.set("expression", exp.select("*").from_(node.args["clone"].pop().this))
+    if properties := node.args.get("properties"):
+        kept = [each for each in properties.expressions if isinstance(each, _ABOUT_ROWS)]
+        node.set("properties", exp.Properties(expressions=kept) if kept else None)
+    if isinstance(node.this, exp.Schema):
+        unenforced = _KEYS if context.source in _NO_KEYS_ENFORCED else ()
+        for part in list(node.this.find_all(exp.Properties, *unenforced)):
+            is_wrapped = isinstance(part.parent, exp.ColumnConstraint | exp.Constraint)
+            (part.parent if is_wrapped and part.parent else part).pop()
+
+
+def _function_as_macro(node: exp.Create, context: Context) -> None:
+    language, returns = node.find(exp.LanguageProperty), node.find(exp.ReturnsProperty)
+    body = node.expression
+    if (
+        context.source != "bigquery"
+        or body is None
+        or (language and language.name.lower() != "sql")
+    ):
+        refuse(node, "A function that is not a BigQuery SQL expression", context)
+    if returns and isinstance(returns.this, exp.DataType):
+        node.set("expression", exp.Cast(this=body, to=returns.this))
+    for parameter in list(node.this.expressions):
+        parameter.replace(parameter.this)
+    node.set("replace", not node.args.get("exists"))
+
+
+def one_match_check(tree: exp.Expr, source: str) -> exp.Expr | None:
+    """A query that fails if two source rows would update one row: DuckDB would pick either."""
+    if isinstance(tree, exp.Merge) and source in _ONE_MATCH_IN_MERGE:
+        whens = [when for when in tree.args["whens"].expressions if when.args.get("matched")]
+        if not any(isinstance(when.args["then"], exp.Update) for when in whens):
+            return None
+        acts = exp.or_(*(when.args.get("condition") or exp.true() for when in whens))
+        other, condition = tree.args["using"], exp.and_(tree.args["on"], acts)
+    elif isinstance(tree, exp.Update) and source == "bigquery" and tree.args.get("from_"):
+        where = tree.args.get("where")
+        other, condition = tree.args["from_"].this, where.this if where else exp.true()
+    else:
+        return None
+    failure = fail(f"{tree.key.upper()} must match at most one source row for each target row")
+    row = exp.column("rowid", tree.this.alias_or_name, quoted=True)
+    matches = exp.select("1").from_(tree.this.copy()).join(exp.Join(this=other.copy()))
+    repeated = matches.where(condition).group_by(row).having("count(*) > 1")
+    check = exp.select(failure).from_(repeated.subquery())
+    if tree.args.get("with_"):
+        check.set("with_", tree.args["with_"].copy())
+    return check

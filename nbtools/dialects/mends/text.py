@@ -1,0 +1,179 @@
+"""Strings, patterns and hashes."""
+
+from __future__ import annotations
+
+import re
+
+from sqlglot import exp
+
+from nbtools.dialects.functions import FARM_FINGERPRINT
+from nbtools.dialects.inference import Type, is_text
+from nbtools.dialects.rules import (
+    ANY,
+    POSTGRES,
+    WAREHOUSES,
+    Context,
+    fail,
+    mend,
+    mend_aggregate,
+    refuse,
+    sql,
+)
+
+_WHITE_SPACE = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+_OTHER_MEANING = {  # functions that DuckDB has too, with other results
+    "snowflake": {"hash", "hash_agg", "typeof"},
+    "bigquery": {"typeof"},
+    "spark": {"hash"},
+    "databricks": {"hash"},
+}
+
+
+@mend("bigquery", exp.Substring)
+def substring_clamped(node: exp.Substring, _: Context) -> exp.Expr:
+    """A position of 0, or before the start, is the start."""
+    value, start, length = node.this, node.args["start"], node.args.get("length")
+    if not (start.is_int and start.to_py() > 0):
+        template = "case when :i = 0 or :i < -length(:x) then 1 else :i end"
+        start = sql(template, i=start, x=value)
+    if not length:
+        return sql("substring(:x, :i)", x=value, i=start)
+    return sql("substring(:x, :i, :n)", x=value, i=start, n=_not_negative(length))
+
+
+@mend(f"{POSTGRES} tsql", exp.Substring)
+def substring_from_before_start(node: exp.Substring, context: Context) -> exp.Expr | None:
+    """Positions before the first count towards the length; DuckDB counts them from the end."""
+    value, start, length = node.this, node.args.get("start"), node.args.get("length")
+    if start and is_text(start) and context.source == "postgres":
+        if length or not start.is_string:
+            refuse(node, "SUBSTRING with this pattern", context)
+        group = int(bool(re.search(r"(?<!\\)\((?!\?)", start.name)))
+        template = "case when regexp_matches(:x, :p) then regexp_extract(:x, :p, :g) end"
+        return sql(template, x=value, p=start, g=group)
+    if start is None:
+        return None
+    is_inside = start.is_int and start.to_py() > 0
+    first = start if is_inside else sql("case when :i < 1 then 1 else :i end", i=start)
+    if not length:
+        return sql("substring(:x, :i)", x=value, i=first)
+    length = _not_negative(length)
+    if not is_inside:
+        template = "case when :i >= 1 then :n when :n + :i < 1 then 0 else :n + :i - 1 end"
+        length = sql(template, n=length, i=start)
+    return sql("substring(:x, :i, :n)", x=value, i=first, n=length)
+
+
+def _not_negative(length: exp.Expr) -> exp.Expr:
+    if length.is_int and length.to_py() >= 0:
+        return length
+    failure = fail("The length of a substring cannot be negative")
+    return sql("case when :n < 0 then :failure else :n end", n=length, failure=failure)
+
+
+@mend("bigquery tsql", exp.Left, exp.Right)
+def left_and_right(node: exp.Func, _: Context) -> None:
+    node.set("expression", _not_negative(node.expression))
+
+
+@mend("bigquery", exp.StrPosition)
+def instr(node: exp.StrPosition, _: Context) -> exp.Expr | None:
+    position, occurrence = node.args.get("position"), node.args.get("occurrence")
+    if not position:
+        return None
+    found = "list_filter(range(1, length(:x) + 1), lambda _i: starts_with(substring(:x, _i), :part)"
+    forwards = f"list_extract({found} and _i >= :start), :nth)"
+    backwards = f"list_extract({found} and _i <= length(:x) + :start + 1), -:nth)"
+    template = (
+        f"coalesce(case when :start > 0 then {forwards} else {backwards} end,"
+        " 0 * length(:x || :part) * :start * :nth)"
+    )
+    return sql(template, x=node.this, part=node.args["substr"], start=position, nth=occurrence or 1)
+
+
+@mend("bigquery", exp.Trim)
+def trim_white_space(node: exp.Trim, _: Context) -> None:
+    if not node.expression:
+        characters = " || ".join(f"chr({ord(mark)})" for mark in _WHITE_SPACE[:6])
+        node.set("expression", sql(f"{characters} || :others", others=_WHITE_SPACE[6:]))
+
+
+@mend("tsql", exp.Length)
+def length_without_trailing_spaces(node: exp.Length, _: Context) -> exp.Expr:
+    return sql("length(rtrim(cast(:x as text)))", x=node.this)
+
+
+@mend(WAREHOUSES, exp.Pad)
+def pad_to_any_integer(node: exp.Pad, _: Context) -> None:
+    if not node.expression.is_int:
+        node.set("expression", exp.cast(node.expression, "int"))
+    if not is_text(node.this):
+        node.set("this", exp.cast(node.this, "text"))
+
+
+@mend(f"bigquery {POSTGRES} mysql spark databricks", exp.Like, exp.ILike)
+def like_with_backslash(node: exp.Like | exp.ILike, context: Context) -> exp.Expr | None:
+    pattern = node.expression
+    is_written_out = isinstance(pattern, exp.Literal | exp.RawString | exp.Any | exp.All)
+    has_backslash = any("\\" in part.name for part in pattern.find_all(exp.Literal, exp.RawString))
+    if isinstance(node.parent, exp.Escape) or (is_written_out and not has_backslash):
+        return None
+    if isinstance(pattern, exp.Any | exp.All):
+        refuse(node, "LIKE ANY or LIKE ALL with a backslash", context)
+    return exp.Escape(this=node.copy(), expression=exp.Literal.string("\\"))
+
+
+@mend("tsql", exp.Like)
+def like_with_brackets(node: exp.Like, context: Context) -> None:
+    if any("[" in part.name for part in node.expression.find_all(exp.Literal, exp.National)):
+        refuse(node, "LIKE with [ ] in its pattern", context)
+
+
+@mend("bigquery", exp.Format)
+def format_(node: exp.Format, context: Context) -> None:
+    if not node.this.is_string or re.search(
+        r"%[^a-zA-Z%]*[tTpP]", node.this.name.replace("%%", "")
+    ):
+        refuse(node, "FORMAT with %t, %p or a computed pattern", context)
+
+
+@mend("bigquery", exp.FarmFingerprint)
+def farm_fingerprint(node: exp.FarmFingerprint, _: Context) -> exp.Expr:
+    value = node.expressions[0]
+    is_bytes = value.is_type(Type.BINARY, Type.VARBINARY)
+    return sql(f"{FARM_FINGERPRINT}({':x' if is_bytes else 'encode(:x)'})", x=value)
+
+
+@mend_aggregate("snowflake", exp.GroupConcat)
+def listagg_of_nothing(_call: exp.GroupConcat, whole: exp.Expr, _: Context) -> exp.Expr:
+    return sql("coalesce(:joined, '')", joined=whole)
+
+
+@mend(ANY, exp.Anonymous, exp.Typeof, exp.HashAgg)
+def same_name_other_meaning(node: exp.Func, context: Context) -> exp.Expr | None:
+    name = (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
+    if name in _OTHER_MEANING.get(context.source, ()):
+        refuse(node, name.upper(), context)
+    if name == "ieee_divide" and len(node.expressions) == 2:
+        return sql("cast(:a as double) / :b", a=node.expressions[0], b=node.expressions[1])
+    return None
+
+
+_DROPPED_ARGUMENTS = {  # sqlglot would leave these out without a word
+    exp.Base64Encode: ("max_line_length", "alphabet"),
+    exp.Base64DecodeBinary: ("alphabet",),
+    exp.Base64DecodeString: ("alphabet",),
+    exp.MonthsBetween: ("roundoff",),
+    exp.RegexpILike: ("flag",),
+    exp.Split: ("limit",),
+    exp.TimeToStr: ("culture",),
+}
+
+
+@mend(ANY, *_DROPPED_ARGUMENTS)
+def dropped_argument(node: exp.Func, context: Context) -> None:
+    for key in _DROPPED_ARGUMENTS[type(node)]:
+        if node.args.get(key):
+            refuse(node, node.sql(context.source), context)

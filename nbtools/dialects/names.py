@@ -1,0 +1,130 @@
+"""The names of tables, and of the columns that a query gives."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+
+from sqlglot import exp
+
+from nbtools.dialects import Name
+
+ANY_TABLE = "_"  # completes the name of a schema, so that it is renamed as its tables are
+
+
+def name_of(table: exp.Table) -> Name:
+    parts = tuple(part.name for part in table.parts)
+    return parts if table.this else (*parts, ANY_TABLE)
+
+
+def stored_tables(tree: exp.Expr) -> list[exp.Table]:
+    """The tree's tables, less its CTEs and table functions."""
+    return [
+        table
+        for table in tree.find_all(exp.Table)
+        if isinstance(table.this, exp.Identifier | exp.Dot | None)
+        and not isinstance(table.parent, exp.UserDefinedFunction)
+        and not _is_cte(table)
+    ]
+
+
+def _is_cte(table: exp.Table) -> bool:
+    if table.db:
+        return False
+    inner: exp.Expr = table
+    while (outer := inner.parent) is not None:
+        if isinstance(outer, exp.With):
+            visible = outer.expressions[: None if outer.recursive else inner.index]
+        else:
+            clause = outer.args.get("with_")
+            visible = clause.expressions if clause and clause is not inner else []
+        if any(cte.alias.lower() == table.name.lower() for cte in visible):
+            return True
+        inner = outer
+    return False
+
+
+def rename_tables(tree: exp.Expr, renamed: Mapping[Name, Name]) -> None:
+    for table in stored_tables(tree):
+        old = name_of(table)
+        new = renamed.get(old, old)
+        if new == old:
+            continue
+        is_read = isinstance(table.parent, exp.From | exp.Join | exp.Merge | exp.Update)
+        if is_read and not table.alias and new[-1] != old[-1]:
+            table.set("alias", exp.TableAlias(this=exp.to_identifier(old[-1], quoted=True)))
+        line = table.parts[0].meta.get("line") or table.meta.get("line")
+        is_schema = not table.this
+        for key, part in itertools.zip_longest(("this", "db", "catalog"), reversed(new)):
+            table.set(key, exp.to_identifier(part, quoted=True))
+        if is_schema:
+            table.set("this", None)
+        table.parts[0].meta["line"] = line
+    for column in tree.find_all(exp.Column):
+        if column.db and (owner := tuple(part.name for part in column.parts[:-1])) in renamed:
+            column.set("catalog", None)
+            column.set("db", None)
+            column.set("table", exp.to_identifier(owner[-1], quoted=True))
+
+
+def name_outputs(tree: exp.Expr, dialect: str) -> None:
+    """Give each unnamed output column the name that its own database would give it."""
+    for select in _naming_selects(tree):
+        unnamed = itertools.count()
+        for output in list(select.expressions):
+            is_plain = isinstance(output, exp.Column) and not output.meta.get("variable")
+            if is_plain or isinstance(output, exp.Alias | exp.Aliases) or _is_many(output):
+                continue
+            if dialect == "bigquery":
+                is_path = isinstance(output.unnest(), exp.Column | exp.Dot)
+                name = output.unnest().name if is_path else f"f{next(unnamed)}_"
+            else:
+                name = _implied_name(output, dialect)
+            if name:
+                alias = output.replace(exp.Alias(alias=exp.to_identifier(name, quoted=True)))
+                alias.set("this", output)
+
+
+def _is_many(output: exp.Expr) -> bool:
+    return output.is_star or output.find(exp.Columns) is not None
+
+
+def _naming_selects(tree: exp.Expr) -> Iterator[exp.Select]:
+    """The selects whose columns' names can be seen from outside."""
+    for select in list(tree.find_all(exp.Select)):
+        query: exp.Expr = select
+        while isinstance(query.parent, exp.Subquery | exp.SetOperation) and query.arg_key == "this":
+            query = query.parent
+        is_seen = isinstance(query.parent, exp.From | exp.Join | exp.CTE | exp.Create | None)
+        if is_seen and not select.args.get("kind"):
+            yield select
+
+
+def _implied_name(output: exp.Expr, dialect: str) -> str:
+    if dialect in ("postgres", "redshift"):
+        return _postgres_name(output) or "?column?"
+    if dialect == "snowflake":
+        return output.sql(dialect, comments=False).upper()
+    if dialect == "duckdb":
+        import duckdb
+
+        try:
+            return duckdb.SQLExpression(output.sql(dialect, comments=False)).get_name()
+        except duckdb.Error:
+            return ""
+    return ""
+
+
+def _postgres_name(node: exp.Expr) -> str:
+    while isinstance(node, exp.Paren | exp.Window | exp.Filter | exp.WithinGroup | exp.Bracket):
+        node = node.this
+    if isinstance(node, exp.Column | exp.Dot):
+        return node.name
+    if isinstance(node, exp.Cast):
+        return _postgres_name(node.this) or node.to.sql("postgres").split("(")[0].lower()
+    if isinstance(node, exp.Subquery):
+        first = node.selects[0]
+        return first.alias or _postgres_name(first)
+    if isinstance(node, exp.Func) and not isinstance(node, exp.Binary):
+        return node.sql("postgres").replace("[", "(").split("(")[0].split()[0].lower()
+    return ""
