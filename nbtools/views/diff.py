@@ -58,7 +58,7 @@ def changes(diff: Diff) -> Iterator[View]:
     yield Line(joined([*counts, unchanged(diff)], "  "))
     yield column_changes(diff)
     if diff.total:
-        yield table(diff.columns, diff.sample, diff.total)
+        yield table(diff, diff.sample, diff.total)
 
 
 def counts_in_brief(counts: Mapping[str, int]) -> str:
@@ -86,11 +86,11 @@ def statements(diff: Diff) -> View:
     return Fold("Statements that ran", listed, brief=plural(len(listed), "statement"))
 
 
-def table(columns: Sequence[DiffColumn], rows: Sequence[ChangedRow], total: int) -> Table:
+def table(diff: Diff, rows: Sequence[ChangedRow], total: int) -> Table:
     return Table(
-        [column.name for column in columns],
-        [[_cell(row, *pair) for pair in enumerate(columns)] for row in rows],
-        [_type(column) for column in columns],
+        [column.name for column in diff.columns],
+        [[_cell(row, *pair) for pair in enumerate(diff.columns)] for row in rows],
+        [_type(column) for column in diff.columns],
         total,
         [row.kind for row in rows],
     )
@@ -98,7 +98,7 @@ def table(columns: Sequence[DiffColumn], rows: Sequence[ChangedRow], total: int)
 
 def _type(column: DiffColumn) -> str:
     if column.retyped:
-        return f"{column.old_type} → {column.new_type}".lower()
+        return f"{column.old_type} → {column.new_type}"
     return column.new_type or column.old_type or ""
 
 

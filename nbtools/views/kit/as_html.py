@@ -8,7 +8,14 @@ from functools import cache
 from pathlib import Path
 
 from nbtools.views.kit import blocks as b
-from nbtools.views.kit.values import SIGNS, TONE_SIGNS, Cleaner, footnote, right_aligned
+from nbtools.views.kit.values import (
+    LONGEST_TYPE,
+    SIGNS,
+    TONE_SIGNS,
+    Cleaner,
+    footnote,
+    right_aligned,
+)
 
 # Jupyter would otherwise typeset whatever stands between two dollar signs.
 ROOT_CLASSES = "nbt tex2jax_ignore mathjax_ignore"
@@ -122,7 +129,7 @@ class HtmlRenderer(Cleaner):
         name = table.columns[index] and self.datum(table.columns[index])
         if not table.types:
             return name
-        return f"{name}<br><small>{self.datum(table.types[index].lower(), 24)}</small>"
+        return f"{name}<br><small>{self.datum(table.types[index], LONGEST_TYPE).lower()}</small>"
 
     def table(self, table: b.Table, titles: Sequence[tuple[str, str]] = ()) -> str:
         """A table. `titles` replaces each heading cell's attributes and markup."""

@@ -7,7 +7,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from nbtools.views.kit import blocks as b
-from nbtools.views.kit.values import SIGNS, TONE_SIGNS, Cleaner, footnote, right_aligned
+from nbtools.views.kit.values import (
+    LONGEST_TYPE,
+    SIGNS,
+    TONE_SIGNS,
+    Cleaner,
+    footnote,
+    right_aligned,
+)
 
 _WIDTH = 120  # fixed, so that an output is the same on every screen
 _LONGEST_VALUE = 48
@@ -118,7 +125,7 @@ class _Renderer(Cleaner):
         name = table.columns[index]
         head = [name and self.value(name, _LONGEST_VALUE)]
         if table.types:
-            head.append(self.value(table.types[index].lower(), 24))
+            head.append(self.value(table.types[index], LONGEST_TYPE).lower())
         body = [self.cell(cell, bool(table.types)) for cell in cells]
         room = max(map(width, head + body))
         lines = [_pad(text, room, right) for text in (*head, "-" * room, *body)]

@@ -24,8 +24,8 @@ _TURNS = {"first": "«", "previous": "‹", "next": "›", "last": "»"}
 class PagedTable(Control):
     """Shows the page that `fetch` returns, whose `total` counts the rows that match the search.
 
-    `tools` stand beside the search box, and `summaries` under the columns' names. If the rows come
-    to depend on another control, pass its value to `showing` on each redraw.
+    `summaries` stand under the columns' names. If the rows depend on another control, pass its
+    value to `showing` on each redraw.
     """
 
     def __init__(
@@ -42,14 +42,17 @@ class PagedTable(Control):
         self._page = b.Table((), ())
         self._fetched: PageRequest | None = None
         self._subject: object = None
-        self._tools: b.View = None
+        self._tools: b.View = Toolbar(None, self._search)
 
-    def showing(self, subject: object, tools: b.View = None) -> PagedTable:
-        """Start again from the first page if the subject is not the last one's."""
+    def showing(self, subject: object, tools: b.View = None, more: b.View = None) -> PagedTable:
+        """Start from the first page if the subject is new.
+
+        `tools` stand beside the search box, and `more` between that and the rows.
+        """
         if subject != self._subject:
             self._subject, self._fetched = subject, None
             self._request = replace(self._request, offset=0)
-        self._tools = tools
+        self._tools = [Toolbar(tools, self._search), more]
         return self
 
     def receive(self, value: str) -> None:
@@ -70,7 +73,7 @@ class PagedTable(Control):
         titles = [self._title(renderer, index) for index in range(len(self._page.columns))]
         return (
             f'<div class="paged" role="group" aria-label="{renderer.escape(self.label)}">'
-            f"{renderer.view(Toolbar(self._tools, self._search))}"
+            f"{renderer.view(self._tools)}"
             f"{renderer.table(self._page, titles)}{self._footer(renderer)}</div>"
         )
 

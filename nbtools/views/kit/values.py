@@ -10,6 +10,7 @@ from itertools import pairwise
 from nbtools.errors import SECRET_PREFIX, scrub
 from nbtools.views.kit.blocks import Change, Code, Mark, Table, plural
 
+LONGEST_TYPE = 32
 SIGNS = {"inserted": "+", "updated": "~", "deleted": "-"}
 TONE_SIGNS = {"good": "✓ ", "warn": "! ", "bad": "✗ "}
 

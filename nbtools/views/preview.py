@@ -1,0 +1,92 @@
+"""Views of `show`: rows, with a profile of each column."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nbtools.results.preview import ColumnProfile, Preview
+from nbtools.views import base
+from nbtools.views.kit import Fold, Heading, Line, Raw, Table, Text, View, escape, joined, plural
+from nbtools.views.kit.controls import Panel
+from nbtools.views.kit.paged import PagedTable
+from nbtools.views.kit.values import Cleaner
+
+_LEVELS = "▁▂▃▄▅▆▇█"
+_CHART_WIDTH, _CHART_HEIGHT = 84, 26
+_LONGEST_LABEL = 26
+
+
+def view(preview: Preview) -> Iterator[View]:
+    yield _heading(preview)
+    yield base.table(preview.first)
+    if preview.first.total:
+        columns = ("column", "NULLs", "distinct", "histogram", "values")
+        rows = [
+            (found.name, found.nulls, _distinct(found), _sparkline(found), _values(found))
+            for found in preview.profiles
+        ]
+        yield Fold("Profile", Table(columns, rows), open=True)
+
+
+class PreviewPanel(Panel):
+    def __init__(self, preview: Preview) -> None:
+        self._preview = preview
+        summaries = [list(_summary(found)) for found in preview.profiles]
+        self._rows = PagedTable(
+            lambda request: base.table(preview.rows.page(request)), summaries=summaries
+        )
+
+    def view(self) -> View:
+        return self._rows.showing(None, _heading(self._preview))
+
+
+panel = PreviewPanel
+
+
+def _heading(preview: Preview) -> Heading:
+    size = [plural(preview.first.total or 0, "row"), plural(len(preview.first.columns), "column")]
+    return Heading(preview.title, detail=joined([*size, preview.note]))
+
+
+def _summary(found: ColumnProfile) -> Iterator[View]:
+    yield Raw(_chart(found))
+    yield Line(f"{_distinct(found)} distinct", "muted")
+    yield Line(f"{found.nulls:,} NULL", "warn" if found.nulls else "muted")
+
+
+def _distinct(found: ColumnProfile) -> str:
+    return f"{'≈' * found.is_estimate}{found.distinct:,}"
+
+
+def _values(found: ColumnProfile) -> Text:
+    if found.extent:
+        return " to ".join(dict.fromkeys(found.extent))
+    cleaner = Cleaner()
+    return ", ".join(
+        f"{cleaner.value(label, _LONGEST_LABEL)} ({rows:,})" for label, rows in found.bars[:3]
+    )
+
+
+def _sparkline(found: ColumnProfile) -> str:
+    most = max((bar.rows for bar in found.bars), default=0)
+    return "".join(
+        _LEVELS[(bar.rows * len(_LEVELS) - 1) // most] if bar.rows else "·" for bar in found.bars
+    )
+
+
+def _chart(found: ColumnProfile) -> str:
+    """Ranges touch, as in any histogram; single values stand apart."""
+    most = max((bar.rows for bar in found.bars), default=0) or 1
+    step = _CHART_WIDTH / max(len(found.bars), 4)
+    gap, prefix = (1, "from ") if found.extent else (4, "")
+    bars = []
+    for index, (label, rows) in enumerate(found.bars):
+        height = rows and max(round(rows / most * _CHART_HEIGHT), 2)
+        bars.append(
+            f'<rect x="{index * step:.1f}" y="{_CHART_HEIGHT - height}" width="{step - gap:.1f}" '
+            f'height="{height}"><title>{prefix}{escape(label)}: {plural(rows, "row")}</title></rect>'
+        )
+    return (
+        f'<svg role="img" aria-label="Histogram of {escape(found.name)}" width="{_CHART_WIDTH}" '
+        f'height="{_CHART_HEIGHT}" fill="var(--info)" opacity=".75">{"".join(bars)}</svg>'
+    )
