@@ -205,12 +205,13 @@
 
   const commands = {
     /** Includes load before any global of ours but `dataform` exists, as in Dataform. */
-    start([projectConfig, includes]) {
+    start([projectConfig, unset, includes]) {
       const quiet = () => {};
       defaults = { ...projectConfig };
       globalThis.global = globalThis;
       globalThis.console = { log: quiet, info: quiet, warn: quiet, error: quiet, debug: quiet };
-      globalThis.dataform = { projectConfig: { vars: {}, ...projectConfig }, sqlxAction, ...api };
+      const settings = { __proto__: unset, ...projectConfig };
+      globalThis.dataform = { projectConfig: settings, sqlxAction, ...api };
       const exported = includes.map((path) => [paths.basename(path, ".js"), load(path)]);
       Object.assign(globalThis, Object.fromEntries(exported), api);
     },

@@ -15,7 +15,7 @@ from nbtools.sqlx.config import ConfigError, as_target, checked_config
 from nbtools.sqlx.lexer import Section, Text
 from nbtools.sqlx.modules import as_module, is_definition, is_global
 from nbtools.sqlx.sandbox import LimitError, Sandbox
-from nbtools.sqlx.settings import Settings
+from nbtools.sqlx.settings import UNSET, Settings
 
 _ERRORS_SHOWN = 10
 _BLOCK_TYPES = {
@@ -74,7 +74,8 @@ class _Compilation:
             self.errors.append(error)
 
     def run(self, paths: list[str], answers: Mapping[Target, str]) -> list[Action]:
-        self.sandbox.call("start", [self.settings.values, sorted(filter(is_global, self.files))])
+        includes = sorted(filter(is_global, self.files))
+        self.sandbox.call("start", [self.settings.values, UNSET, includes])
         for path in paths:
             with self.collecting():
                 self.sandbox.call("define", path, path)

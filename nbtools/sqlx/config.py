@@ -100,7 +100,8 @@ def _check_keys(config: Mapping[str, Any], known: Collection[str], place: str) -
 
 def _check_values(config: dict[str, Any]) -> None:
     for key in (*_LISTS, "preOperations", "postOperations"):
-        _texts(config.get(key, []), key)
+        if key in config:
+            config[key] = _texts(config[key], key)
     for key in _TEXTS:
         if not isinstance(config.get(key, ""), str):
             raise ConfigError(key, f"'{key}' must be text.")
@@ -162,6 +163,10 @@ def _at_most_one(config: Mapping[str, Any], first: str, second: str) -> None:
 
 
 def _texts(value: Any, key: str) -> list[str]:
+    if isinstance(value, list):  # Dataform joins with commas, so it never notices a list in a list
+        value = [
+            item for entry in value for item in (entry if isinstance(entry, list) else [entry])
+        ]
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         hint = f'Write {key}: ["{value}"].' if isinstance(value, str) else ""
         raise ConfigError(key, f"'{key}' must be a list of texts.", hint)

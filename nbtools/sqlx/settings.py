@@ -31,6 +31,8 @@ _OTHERS = (
     "preserveGovernanceControls",
 )
 _UNUSED = ("dataformCoreVersion", "extension", "lineage")
+# What JavaScript reads for a setting that was left out.
+UNSET = {"vars": {}, **dict.fromkeys([*_RENAMED.values(), *_TEXTS], "")}
 
 
 @dataclass(frozen=True, slots=True)
