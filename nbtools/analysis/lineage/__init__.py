@@ -1,0 +1,1 @@
+"""Where columns come from and go to, and the graph of nodes."""

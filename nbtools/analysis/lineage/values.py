@@ -1,0 +1,69 @@
+"""The columns of a query and its parts, each linked to those that it is computed from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from sqlglot import exp
+
+T = TypeVar("T", bound=Hashable)
+
+
+class Unreadable(Exception):
+    """The SQL holds something whose lineage could only be guessed."""
+
+
+class ColumnId(NamedTuple):
+    owner: str  # a node's id, or how the SQL names a table that is no node
+    name: str  # in lower case
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    """A column. A star hands on the very same value; a union has one with no expression."""
+
+    name: str
+    inputs: list[Value] = field(default_factory=list)
+    expression: exp.Expr | None = None
+    place: str = ""  # the CTE or subquery that computes it
+    stored: ColumnId | None = None  # for a column of a table that the query reads
+
+
+@dataclass(eq=False, slots=True)
+class Query:
+    """A select, a union or a table."""
+
+    columns: list[Value] = field(default_factory=list)
+    conditions: list[tuple[str, Value]] = field(default_factory=list)  # "filter", "join", "group"
+    named: list[Value] = field(default_factory=list)  # what its text spells out
+    reads: list[Query] = field(default_factory=list)
+    table: str | None = None  # the owner of its columns, if it is a table
+
+    def restrict(self, role: str, values: Iterable[Value]) -> None:
+        """Note that these values decide which rows there are."""
+        self.conditions += [(role, value) for value in values]
+
+
+def reachable(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> Iterator[T]:
+    """The starts and all that they lead to, each once, nearest first."""
+    queue = list(dict.fromkeys(starts))
+    seen = set(queue)
+    for item in queue:
+        yield item
+        for neighbour in neighbours(item):
+            if neighbour not in seen:
+                seen.add(neighbour)
+                queue.append(neighbour)
+
+
+def named(values: Sequence[Value], name: str) -> Value | None:
+    lowered = name.lower()
+    return next((value for value in values if value.name.lower() == lowered), None)
+
+
+def renamed(values: Sequence[Value], names: Sequence[str], place: str) -> list[Value]:
+    """The values under the column list of an alias, which may be shorter."""
+    heads = [Value(name, [value], place=place) for name, value in zip(names, values, strict=False)]
+    return [*heads, *values[len(heads) :]]
