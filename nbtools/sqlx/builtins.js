@@ -219,9 +219,9 @@
       currentFile = path;
       load(path);
     },
-    drafts: () =>
-      drafts.map(({ config, file, stack, assertedSchema }) => {
-        return { config, file, stack, assertedSchema };
+    drafts: (start) =>
+      drafts.slice(start).map(({ config, file, stack, assertedSchema }, n) => {
+        return { number: start + n, config, file, stack, assertedSchema };
       }),
     learn([names, given]) {
       known = new Map(names);
@@ -230,6 +230,7 @@
     render([index, target]) {
       const action = drafts[index];
       const references = [];
+      currentFile = action.file;
       const before = stringify(action.config);
       const contexts = [false, true]
         .slice(0, action.config.type === "incremental" ? 2 : 1)

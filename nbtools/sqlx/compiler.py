@@ -79,26 +79,37 @@ class _Compilation:
         for path in paths:
             with self.collecting():
                 self.sandbox.call("define", path, path)
-        drafts = self.sandbox.call("drafts", None, paths[0] if len(paths) == 1 else "")
-        named = []
-        for draft in drafts:
-            with self.collecting():
-                named.append(self.name(draft))
+        drafts = self.drafts(0)
         raise_all(self.errors)
 
         known = defaultdict(list)
-        for action, draft in zip(named, drafts, strict=True):
+        for action, draft in drafts:
             for each in (action, *self.assertions(action, draft)):
                 known[each.written.name].append([*each.written[:2], each.target.sql])
         given = [[".".join(reference), text] for reference, text in answers.items()]
         self.sandbox.call("learn", [list(known.items()), given])
 
-        actions = []
-        for number, (action, draft) in enumerate(zip(named, drafts, strict=True)):
-            with self.collecting():
-                rendered = action if action.type == "declaration" else self.render(number, action)
-                actions += [rendered, *self.assertions(rendered, draft)]
+        actions = self.render_all(drafts)
+        # A `${...}` may itself call assert() or operate(), though it is too late for a table.
+        late = [pair for pair in self.drafts(len(drafts)) if pair[0].type not in TABLE_TYPES]
+        actions += self.render_all(late)
         raise_all(self.errors)
+        return actions
+
+    def drafts(self, start: int) -> list[tuple[Action, Json]]:
+        named = []
+        for draft in self.sandbox.call("drafts", start):
+            with self.collecting():
+                named.append((self.name(draft), draft))
+        return named
+
+    def render_all(self, drafts: list[tuple[Action, Json]]) -> list[Action]:
+        actions = []
+        for action, draft in drafts:
+            with self.collecting():
+                if action.type != "declaration":
+                    action = self.render(draft["number"], action)
+                actions += [action, *self.assertions(action, draft)]
         return actions
 
     def name(self, draft: Json) -> Action:
