@@ -21,6 +21,7 @@ REQUIREMENTS = {
     "sqlmesh": ["sqlmesh"],
     "datacompy": ["datacompy", "duckdb>=2.0"],
 }
+NPM_REQUIREMENTS = {"dataform": ["@dataform/cli@3.0.69", "@dataform/core@3.0.62"]}
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
@@ -30,14 +31,19 @@ NO_TELEMETRY = {
 
 def program(peer: str, name: str | None = None) -> Path:
     """A program in the peer's environment, which is made on first use."""
-    folder, requirements = HOME / peer, REQUIREMENTS[peer]
+    folder, is_npm = HOME / peer, peer in NPM_REQUIREMENTS
+    requirements = (REQUIREMENTS | NPM_REQUIREMENTS)[peer]
     installed = folder / "installed.txt"
     if not installed.exists() or installed.read_text().split() != requirements:
         print(f"Installing {peer} in {folder}", file=sys.stderr)
-        venv.create(folder, clear=True, with_pip=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *requirements], check=True)
+        if is_npm:
+            install = ["npm", "install", "--silent", "--prefix", folder]
+        else:
+            venv.create(folder, clear=True, with_pip=True)
+            install = [folder / "bin/pip", "install", "--quiet"]
+        subprocess.run([*install, *requirements], check=True)
         installed.write_text("\n".join(requirements))
-    return folder / "bin" / (name or peer)
+    return folder / ("node_modules/.bin" if is_npm else "bin") / (name or peer)
 
 
 def environment() -> dict[str, str]:

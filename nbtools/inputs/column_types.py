@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from nbtools.errors import Error, did_you_mean
-from nbtools.inputs.readings import FAMILIES, MISSING, Family, Reading
+from nbtools.inputs.readings import FAMILIES, ISO_MOMENTS, MISSING, Family, Reading
 from nbtools.inputs.rows import ReadOptions, Remark, identifier, literal, private_duckdb
 
 _MISSING_SQL = ", ".join(map(literal, MISSING))
@@ -52,6 +52,15 @@ def typed_select(
     )
     remarks = [remark for column in columns if (remark := _stray_value(column))]
     return f"select {', '.join(listed)} from {source}", remarks
+
+
+def iso_types(source: str, names: list[str]) -> dict[str, str]:
+    """The types of those text columns that hold only ISO dates or times, as JSON's often do."""
+    tried = [(name, family) for name in names for family in reversed(ISO_MOMENTS)]
+    checks = (f"bool_and({_fits(identifier(name), f.readings[0])})" for name, f in tried)
+    query = f"select {', '.join([*checks, 'count(*)'])} from {source}"
+    outcomes = private_duckdb().execute(query).fetchall()[0]
+    return {name: family.type for (name, family), ok in zip(tried, outcomes, strict=False) if ok}
 
 
 def require_columns(wanted: list[str], names: list[str]) -> None:
@@ -109,9 +118,13 @@ def _verify(source: str, columns: list[TextColumn]) -> None:
 
 
 def _misfit(column: TextColumn, reading: Reading) -> str:
-    fits = f"regexp_full_match({column.value}, {literal(reading.pattern)})"
-    reads = f"{reading.sql.format(column.value)} is not null"
-    return f"min({column.value}) filter (not ({fits} and {reads}))"
+    return f"min({column.value}) filter (not {_fits(column.value, reading)})"
+
+
+def _fits(value: str, reading: Reading) -> str:
+    """Whether the reading can read the value; NULL for NULL."""
+    spelled = f"regexp_full_match({value}, {literal(reading.pattern)})"
+    return f"if({value} is null, null, {spelled} and {reading.sql.format(value)} is not null)"
 
 
 def _narrow(column: TextColumn, example: str | None, *misfits: str | None) -> bool:

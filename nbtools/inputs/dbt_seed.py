@@ -21,8 +21,8 @@ _MOMENT = re.compile(
     r"(Z|[+-]\d\d(:?\d\d)?)?)?"
 )
 _LEADING_ZERO = re.compile(r"\s*0\d+\s*")
+_LONG_INTEGER = re.compile(r"-?\d{10,}")
 _ROWS_AT_ONCE = 10_000
-_INTEGER_LIMIT = 2**31
 
 
 def read(
@@ -76,9 +76,8 @@ class _Inference:
             self._kinds.add(kind := _kind_of(value))
             if kind == "integer" and _LEADING_ZERO.fullmatch(value):
                 self._zero_padded = min(self._zero_padded or value, value)
-            if kind == "integer" and value.lstrip("-").isdecimal() and len(value) >= 10:
-                if not -_INTEGER_LIMIT <= Decimal(value) < _INTEGER_LIMIT:
-                    self._too_large = value
+            if _LONG_INTEGER.fullmatch(value) and not -(2**31) <= Decimal(value) < 2**31:
+                self._too_large = value
 
     @property
     def type(self) -> str:

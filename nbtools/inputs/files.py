@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
 from nbtools.errors import Error, Origin, did_you_mean
-from nbtools.inputs.column_types import exact_cast, require_columns
+from nbtools.inputs.column_types import exact_cast, iso_types, require_columns
 from nbtools.inputs.delimited import read_delimited
 from nbtools.inputs.encoding import as_utf8
 from nbtools.inputs.rows import (
     FileRows,
     ReadOptions,
+    Remark,
     Scratch,
     first_paragraph,
     identifier,
@@ -65,38 +66,47 @@ def _workbook(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
     """A sheet goes through CSV, since it has the same titles, blank rows and typed-in dates."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    copy = scratch.file("sheet.csv")
     try:
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
             if options.sheet is not None and options.sheet not in names:
                 raise Error(f"There is no sheet {options.sheet!r}, only {', '.join(names)}.")
-            sheets = map(book.get_sheet_by_name, [options.sheet] if options.sheet else names)
-            sheet = next((sheet for sheet in sheets if sheet.height), None)
-            rows = sheet.to_python(skip_empty_area=False) if sheet else []
+            wanted = [options.sheet] if options.sheet else names
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
+            # The first that holds a table: a cover sheet has a line or a column of notes.
+            sheet = max(sheets, key=lambda sheet: (sheet.height > 1, sheet.width > 1))
+            cells = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise Error(f"The workbook cannot be read: {error}") from None
+    copy, point = scratch.file("sheet.csv"), options.decimal or "."
     with copy.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(map(_cell_text, row) for row in rows)
-    return read_delimited(copy, replace(options, delimiter=","), scratch)
+        csv.writer(file).writerows((_cell_text(cell, point) for cell in row) for row in cells)
+    rows = read_delimited(copy, replace(options, delimiter=","), scratch)
+    if options.sheet or len(names) == 1:
+        return rows
+    message = f"Of the sheets {', '.join(names)}, only {sheet.name} is loaded."
+    choice = Remark("other-sheets", message, "Choose one with --sheet.")
+    return replace(rows, remarks=(choice, *rows.remarks))
 
 
-def _cell_text(cell: object) -> str:
-    """A spreadsheet has only floats, so its 3 arrives as 3.0."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+def _cell_text(cell: object, point: str) -> str:
+    if isinstance(cell, float):  # a spreadsheet has only floats, so its 3 arrives as 3.0
+        return str(cell).removesuffix(".0").replace(".", point)
+    return str(cell)
 
 
 def _parquet(path: Path, options: ReadOptions, _: Scratch) -> FileRows:
     source = f"read_parquet({path_literal(path)}, hive_partitioning = false)"
-    return FileRows(with_types(source, _columns(source), options))
+    return FileRows(with_types(source, _columns(source), options.column_types))
 
 
 def _json(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
     utf8, remarks = as_utf8(path, options.encoding, scratch)
+    # Given formats that match nothing, DuckDB cannot take 01-02-24 for a day in the year 1.
     largest = min(max(utf8.stat().st_size, 2**24), _LARGEST_JSON_VALUE)
     source = (
         f"read_json({path_literal(utf8)}, sample_size = -1, hive_partitioning = false,"
-        " dateformat = '%Y-%m-%d', timestampformat = 'iso', field_appearance_threshold = 0,"
+        " dateformat = 'never', timestampformat = 'never', field_appearance_threshold = 0,"
         f" map_inference_threshold = -1, maximum_object_size = {largest})"
     )
     columns = _columns(source)
@@ -104,7 +114,9 @@ def _json(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
     if not others and kind.startswith("STRUCT") and kind.endswith("[]"):  # {"rides": [{...}]}
         source = f"(select item.* from (select unnest({identifier(name)}) as item from {source}))"
         columns = _columns(source)
-    return FileRows(with_types(source, columns, options), tuple(remarks), scratch)
+    texts = [name for name, kind in columns.items() if kind == "VARCHAR"]
+    declared = iso_types(source, texts) | dict(options.column_types)
+    return FileRows(with_types(source, columns, declared), tuple(remarks), scratch)
 
 
 def _columns(source: str) -> dict[str, str]:
@@ -112,14 +124,14 @@ def _columns(source: str) -> dict[str, str]:
     return {name: kind for name, kind, *_ in described}
 
 
-def with_types(source: str, columns: dict[str, str], options: ReadOptions) -> str:
+def with_types(source: str, columns: Iterable[str], declared: Mapping[str, str]) -> str:
     """A select of a source that has types of its own, with the declared ones in their place."""
-    require_columns(list(options.column_types), list(columns))
+    require_columns(list(declared), list(columns))
     listed = (
         f"{exact_cast(identifier(name), kind, name)} as {identifier(name)}"
-        for name, kind in options.column_types.items()
+        for name, kind in declared.items()
     )
-    changes = f" replace ({', '.join(listed)})" if options.column_types else ""
+    changes = f" replace ({', '.join(listed)})" if declared else ""
     return f"select *{changes} from {source}"
 
 

@@ -83,14 +83,17 @@ def _cast(kind: str, pattern: str) -> Family:
     return Family(kind, (Reading(pattern, f"try_cast({{}} as {kind})"),))
 
 
+ISO_MOMENTS = (
+    _cast("date", _ISO_DAY),
+    _cast("timestamp", f"{_ISO_DAY}({_ISO_TIME})?"),
+    _cast("timestamptz", rf"{_ISO_DAY}{_ISO_TIME}(Z|[+-]\d\d(:?\d\d)?)"),
+)
 # A column takes the first of these that reads all its values. If none does, it is text.
 FAMILIES = (
     _cast("bigint", _whole(19)),
     Family("double", (_fraction(".", ","), _fraction(",", ".")), "decimal"),
     _cast("boolean", "(?i:true|false)"),
-    _cast("date", _ISO_DAY),
-    _cast("timestamp", f"{_ISO_DAY}({_ISO_TIME})?"),
-    _cast("timestamptz", rf"{_ISO_DAY}{_ISO_TIME}(Z|[+-]\d\d(:?\d\d)?)"),
+    *ISO_MOMENTS,
     _cast("time", r"\d\d:\d\d:\d\d(\.\d{1,6})?"),
     *_dated("date", "", ("",)),
     *_dated("timestamp", _CLOCK, _CLOCK_FORMATS),

@@ -1,0 +1,49 @@
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from nbtools.errors import Error
+from nbtools.inputs.frames import is_frame, prepare
+
+IDS = {"id": [3, None]}
+FRAMES = {
+    "pandas": pd.DataFrame(IDS),
+    "pandas category": pd.DataFrame(IDS, dtype="category"),
+    "polars": pl.DataFrame(IDS),
+    "polars lazy": pl.LazyFrame(IDS),
+    "arrow table": pa.table(IDS),
+    "arrow batch": pa.record_batch(IDS),
+}
+
+
+def as_text(engine, frame):
+    return engine.sample(f"from {engine.expose('frame', prepare(frame))}", 5000)
+
+
+@pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+def test_a_null_leaves_integers_whole(engine, frame):
+    assert is_frame(frame)
+    assert as_text(engine, frame).rows == [("3",), (None,)]
+
+
+def test_floats_stay_floats_and_the_frame_is_untouched(engine):
+    frame = pd.DataFrame({"whole": [1.0, 2.0], "part": [1.5, None], "id": [3, None]})
+    assert as_text(engine, frame).rows[0] == ("1.0", "1.5", "3")
+    assert frame["id"].dtype == "float64"
+
+
+def test_a_late_fraction_among_objects_is_not_rounded(engine):
+    frame = pd.DataFrame({"n": pd.Series([1] * 4001 + [2.6, 1], dtype=object)})
+    assert as_text(engine, frame).rows[-2] == ("2.6",)
+
+
+def test_a_groupby_keeps_its_keys(engine):
+    frame = pd.DataFrame({"city": ["a"], "fare": [1]}).groupby("city").agg({"fare": ["sum"]})
+    assert [column.name for column in as_text(engine, frame).columns] == ["city", "fare_sum"]
+
+
+def test_other_values_are_not_frames():
+    assert not is_frame(IDS)
+    with pytest.raises(Error, match="not dict"):
+        prepare(IDS)

@@ -1,0 +1,220 @@
+import csv
+import io
+import json
+from datetime import date, datetime
+
+import duckdb
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nbtools.errors import Error
+from nbtools.inputs import files
+from nbtools.inputs.rows import ReadOptions
+
+CLEAN = "city,zip,day,fare\nZürich,01234,2024-01-31,1234.5\nSão Paulo,99999,2024-02-01,\n"
+COLUMNS = ["city VARCHAR", "zip VARCHAR", "day DATE", "fare DOUBLE"]
+ROWS = [
+    ("Zürich", "01234", date(2024, 1, 31), 1234.5),
+    ("São Paulo", "99999", date(2024, 2, 1), None),
+]
+database = duckdb.connect()
+
+
+def load(path, **options):
+    rows = files.read(path, ReadOptions(**options))
+    result = database.sql(rows.sql)
+    columns = [f"{name} {kind}" for name, kind in zip(result.columns, result.types, strict=True)]
+    return columns, result.fetchall()
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="rides.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+SAVED_OTHERWISE = {
+    "clean": CLEAN,
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 1),
+    "decimal commas": CLEAN.replace(",", ";").replace("1234.5", "1.234,5"),
+    "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
+    "blank rows": CLEAN.replace("\n", "\n\n  \n,,,\n"),
+    "title": "Rides\n\n" + CLEAN,
+    "title with a comma": "Rides, January\n" + CLEAN,
+    "padded title": "Rides,,,\nExported,today,,\n,,,\n" + CLEAN,
+    "excel's delimiter line": "sep=|\n" + CLEAN.replace(",", "|"),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "trailing commas": CLEAN.replace("\n", ",\n"),
+    "day first": CLEAN.replace("2024-01-31", "31/01/2024").replace("2024-02-01", "01/02/2024"),
+    "month first": CLEAN.replace("2024-01-31", "1/31/2024").replace("2024-02-01", "2/1/2024"),
+    "month names": CLEAN.replace("2024-01-31", "31 Jan 2024").replace("2024-02-01", "1 Feb 2024"),
+    "not available": CLEAN.replace("01,\n", "01,N/A\n"),
+}
+
+
+@pytest.mark.parametrize("content", SAVED_OTHERWISE.values(), ids=SAVED_OTHERWISE)
+def test_a_file_saved_otherwise_gives_the_clean_table(write, content):
+    assert load(write(content)) == (COLUMNS, ROWS)
+
+
+COLUMN_CASES = {  # the values, the type, and the last value as loaded
+    "late fraction": (["1"] * 3000 + ["2.6"], "DOUBLE", 2.6),
+    "late leading zero": (["1"] * 3000 + ["00123"], "VARCHAR", "00123"),
+    "late first value": ([""] * 3000 + ["2024-01-31"], "DATE", date(2024, 1, 31)),
+    "country codes": (["NO", "NA"], "VARCHAR", "NA"),
+    "starts with a hash": (["a", "#b"], "VARCHAR", "#b"),
+    "too long for a number": (["12345678901234567890123"], "VARCHAR", "12345678901234567890123"),
+    "large id": (["9007199254740993"], "BIGINT", 9007199254740993),
+    "phone number": (["+4915112345"], "VARCHAR", "+4915112345"),
+    "product code": (["12E3"], "VARCHAR", "12E3"),
+    "list of numbers": (['"1,2"'], "VARCHAR", "1,2"),
+    "no such day": (["2024-02-30"], "VARCHAR", "2024-02-30"),
+    "booleans": (["TRUE", "false"], "BOOLEAN", False),
+    "afternoon": (["1/31/2024 1:05 PM"], "TIMESTAMP", datetime(2024, 1, 31, 13, 5)),
+    "same either way": (["01/01/2024"], "DATE", date(2024, 1, 1)),
+    "very long text": (["x" * 3_000_000], "VARCHAR", "x" * 3_000_000),
+}
+
+
+@pytest.mark.parametrize(("values", "kind", "last"), COLUMN_CASES.values(), ids=COLUMN_CASES)
+def test_a_type_is_chosen_only_if_it_keeps_every_value(write, values, kind, last):
+    columns, rows = load(write("id,v\n" + "".join(f"1,{value}\n" for value in values)))
+    assert (columns[1], len(rows), rows[-1][1]) == (f"v {kind}", len(values), last)
+
+
+HEADERS = {
+    "years": ("name,2023,2024\nx,1,2\n", ["name", "2023", "2024"]),
+    "pandas index": (",a\n0,x\n", ["column1", "a"]),
+    "repeated": ("a,A,a\n1,2,3\n", ["a", "A_2", "a_3"]),
+    "one column": ("name\nAl\nBo\n", ["name"]),
+    "no rows": ("a,b\n", ["a", "b"]),
+    "quotes": ('"it\'s","""x"""\n1,2\n', ["it's", '"x"']),
+}
+
+
+@pytest.mark.parametrize(("content", "names"), HEADERS.values(), ids=HEADERS)
+def test_the_header_is_found(write, content, names):
+    columns, rows = load(write(content))
+    assert [column.split()[0] for column in columns] == names
+    assert len(rows) == content.count("\n") - 1
+
+
+REFUSED = {
+    "extra field": ("a,b\n1,2\n3,4\n5,6,7\n", "rides.csv, line 4: This row has 3 fields"),
+    "every row too long": ("a,b\n1,2,3,4,5\n6,7,8,9,10\n", "line 2"),
+    "missing field": ('a,b\n"x\ny",2\n3\n', "line 4: This row has 1 field,"),
+    "late ragged row": ("a,b\n" + "1,2\n" * 9000 + "3\n", "line 9002"),
+    "open quote": ('a,b\n1,2\n3,"x\n', "line 3: A quote"),
+    "day or month": ("id,due\n1,01/02/2024\n", "Column due is ambiguous: '01/02/2024'"),
+    "two-digit year": ("id,due\n1,24/01/30\n", "--dates dmy or --dates ymd"),
+    "thousands or decimals": ("id;price\n1;1.234\n", "Column price is ambiguous"),
+    "empty": ("", "empty"),
+}
+
+
+@pytest.mark.parametrize(("content", "message"), REFUSED.values(), ids=REFUSED)
+def test_a_doubtful_file_is_refused_with_the_cause(write, content, message):
+    with pytest.raises(Error) as refusal:
+        load(write(content))
+    assert message in str(refusal.value)
+
+
+def test_options_settle_what_the_file_cannot(write):
+    path = write("note;x\nid;due;price;city\n1;01/02/2024;1.234;Łódź\n".encode("cp1250"))
+    options = {"skip": 1, "dates": "dmy", "decimal": ",", "encoding": "cp1250"}
+    columns, rows = load(path, column_types={"id": "varchar", "price": "decimal(6,2)"}, **options)
+    assert columns == ["id VARCHAR", "due DATE", "price DECIMAL(6,2)", "city VARCHAR"]
+    assert rows == [("1", date(2024, 2, 1), 1234, "Łódź")]
+
+
+def test_one_column_settles_another(write):
+    _, rows = load(write("start;end;a;b\n01/02/2024;13/02/2024;1.234;0,5\n"))
+    assert rows == [(date(2024, 2, 1), date(2024, 2, 13), 1234, 0.5)]
+
+
+def test_a_declared_integer_does_not_round(write):
+    with pytest.raises(duckdb.Error, match=r"cannot hold 2\.6"):
+        load(write("n\n2.6\n"), column_types={"n": "int"})
+
+
+@pytest.mark.parametrize(
+    ("content", "codes"),
+    [
+        (CLEAN, []),
+        ("Rides\n\n" + CLEAN, ["skipped-title"]),
+        (CLEAN.encode("cp1252"), ["guessed-encoding"]),
+        ("id,n\n1,1\n2,2\n3,3\nTotal,6\n", ["total-row", "stray-value"]),
+    ],
+)
+def test_what_was_assumed_is_said(write, content, codes):
+    assert [remark.code for remark in files.read(write(content)).remarks] == codes
+
+
+def test_a_path_is_not_a_pattern(write):
+    write("n\n2\n", "it's 1.csv")
+    assert load(write("n\n1\n", "it's [1].csv"))[1] == [(1,)]
+
+
+def test_a_missing_file_suggests_its_neighbour(write):
+    with pytest.raises(Error, match=r"Did you mean '.*rides\.csv'"):
+        load(write(CLEAN).with_name("ride.csv"))
+
+
+def test_a_workbook_is_read_from_its_first_table(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Cover"])
+    sheet = book.create_sheet("rides")
+    for row in [["Rides"], [], ["city", "zip", "day", "fare"], *ROWS]:
+        sheet.append(row)
+    book.save(path := tmp_path / "rides.xlsx")
+    assert load(path) == (COLUMNS, ROWS)
+    with pytest.raises(Error, match="only Sheet, rides"):
+        load(path, sheet="trips")
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    (tmp_path / "day=1").mkdir()
+    database.sql("select 1::tinyint as n, [1] as ns").to_parquet(f"{tmp_path}/day=1/x.parquet")
+    assert load(tmp_path / "day=1/x.parquet") == (["n TINYINT", "ns INTEGER[]"], [(1, [1])])
+
+
+RECORD = {"zip": "01234", "at": "2024-01-31T10:00:00.000", "due": "01-02-24"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [json.dumps([RECORD]), json.dumps(RECORD), json.dumps({"rides": [RECORD]}).encode("utf-16")],
+)
+def test_json_takes_only_iso_text_for_time(write, content):
+    assert load(write(content, "rides.json"))[1] == [
+        ("01234", datetime(2024, 1, 31, 10), "01-02-24")
+    ]
+
+
+TEXT = st.text(' ,;"\n\t#é|x', max_size=6).map("a{}".format)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    rows=st.lists(
+        st.tuples(st.integers(-(2**63), 2**63 - 1), TEXT, st.dates(date(1000, 1, 1))), min_size=1
+    ),
+    delimiter=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_what_is_written_is_read(tmp_path_factory, rows, delimiter, encoding):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([("n", "text", "day"), *rows])
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    path.write_bytes(text.getvalue().encode(encoding))
+    assert load(path)[1] == rows
