@@ -49,13 +49,13 @@ def heading(diff: Diff) -> Heading:
     return Heading(diff.title or diff.model or "Diff", detail=key)
 
 
-def changes(diff: Diff) -> Iterator[View]:
+def changes(diff: Diff, lead: str = "") -> Iterator[View]:
     """The counts, any change of columns, and a few of the rows."""
     counts = [
         badge(f"{diff.counts[kind]:,} {kind}", CHANGE_TONES[kind] if diff.counts[kind] else "muted")
         for kind in KINDS
     ]
-    yield Line(joined([*counts, unchanged(diff)], "  "))
+    yield Line(joined([lead, *counts, unchanged(diff)], "  "))
     yield column_changes(diff)
     if diff.total:
         yield table(diff, diff.sample, diff.total)

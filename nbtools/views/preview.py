@@ -84,7 +84,8 @@ def _chart(found: ColumnProfile) -> str:
         height = rows and max(round(rows / most * _CHART_HEIGHT), 2)
         bars.append(
             f'<rect x="{index * step:.1f}" y="{_CHART_HEIGHT - height}" width="{step - gap:.1f}" '
-            f'height="{height}"><title>{prefix}{escape(label)}: {plural(rows, "row")}</title></rect>'
+            f'height="{height}">'
+            f"<title>{prefix}{escape(label)}: {plural(rows, 'row')}</title></rect>"
         )
     return (
         f'<svg role="img" aria-label="Histogram of {escape(found.name)}" width="{_CHART_WIDTH}" '

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from nbtools.results.diff import Diff
 from nbtools.results.run import NodeResult, RunResults
-from nbtools.views import base
+from nbtools.views import base, diff
 from nbtools.views.kit import (
     Callout,
     Code,
@@ -14,7 +15,6 @@ from nbtools.views.kit import (
     Heading,
     Line,
     Table,
-    Text,
     Tone,
     View,
     badge,
@@ -60,16 +60,16 @@ def _node(node: NodeResult) -> Iterator[View]:
     detail = joined([_what(node), _size(node)])
     yield Heading(node.name, node.status, TONES.get(node.status, "plain"), detail)
     yield node.messages
-    if node.diff is not None:
-        from nbtools.views import diff
-
-        yield diff.changes(node.diff)
-    if node.preview is not None and (node.preview.rows or node.failures is None):
-        rows = base.table(node.preview)
-        if node.diff is not None and node.diff.total:
-            yield Fold("First rows", rows)
-        else:
-            yield rows
+    preview = node.preview
+    rows = base.table(preview) if preview and (preview.rows or node.failures is None) else None
+    if node.diff is None or _is_first_build(node, node.diff):
+        yield rows
+    elif node.mode == "incremental" and node.diff.total:
+        yield [diff.changes(node.diff), rows and Fold("First rows", rows)]
+    elif node.mode == "incremental":
+        yield [diff.changes(node.diff), rows]
+    else:
+        yield [rows, diff.changes(node.diff, "Since the last run:")]
     yield map(base.finding, node.findings)
     if node.sql:
         lines = plural(node.sql.strip().count("\n") + 1, "line")
@@ -137,12 +137,16 @@ def _size(node: NodeResult) -> str:
     return "" if node.row_count is None else plural(node.row_count, "row")
 
 
-def _changes(node: NodeResult) -> Text:
-    if node.diff is None:
+def _changes(node: NodeResult) -> str:
+    if node.diff is None or _is_first_build(node, node.diff):
         return ""
-    from nbtools.views import diff
-
     return diff.counts_in_brief(node.diff.counts)
+
+
+def _is_first_build(node: NodeResult, changes: Diff) -> bool:
+    """Its diff is only the rows over again."""
+    all_new = changes.total == changes.counts["inserted"] == node.row_count
+    return node.mode != "incremental" and all_new and not changes.column_changes
 
 
 def _names(names: Sequence[str]) -> str:
