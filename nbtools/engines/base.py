@@ -7,9 +7,11 @@ import itertools
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from nbtools.engines import sqltext
+from nbtools.engines.changes import Changes
 from nbtools.engines.relation import STATE_SCHEMA, Column, Relation, Rows, quote
 from nbtools.engines.worker import Worker
 from nbtools.errors import Error
@@ -43,6 +45,12 @@ class Engine(ABC):
     def __init__(self) -> None:
         self.worker = Worker(self.interrupt)
         self._orphans: list[Relation] = []
+        # While changes are captured, it is given each statement and returns the one to send.
+        self.interceptor: Callable[[str], str] | None = None
+
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(self)
 
     def work(self, job: Callable[[], T], tick: Callable[[], None] | None = None) -> T:
         """Run `job` as one command: alone on the connection, and stoppable. Calls may nest."""
@@ -66,6 +74,14 @@ class Engine(ABC):
         if value is None:
             return "null"
         return quote(value, "'") if isinstance(value, str) else str(value)
+
+    def exact_text(self, value: str) -> str:
+        """SQL for a value's text in a form that no collation makes equal to another."""
+        return f"cast(cast({value} as string) as binary)"
+
+    def repeated(self, count: str) -> str:
+        """A select item that repeats its row `count` times."""
+        return f"explode(sequence(1, {count}))"
 
     def relation(
         self, identifier: str, schema: str | None = None, database: str | None = None
@@ -203,6 +219,9 @@ class Engine(ABC):
     @abstractmethod
     def looking(self) -> contextlib.AbstractContextManager[None]:
         """A block that changes nothing, whatever it runs; even its temporary tables go."""
+
+    def keep(self, relation: Relation) -> None:  # noqa: B027
+        """Let this temporary table, not read again meanwhile, outlive the `looking` block."""
 
     @abstractmethod
     def interrupt(self) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
@@ -12,8 +13,9 @@ import duckdb
 from nbtools.engines import sqltext
 from nbtools.engines.base import DatabaseError, Engine
 from nbtools.engines.duckdb_catalog import Catalog, Entry, matches
+from nbtools.engines.duckdb_changes import DuckDBChanges
 from nbtools.engines.duckdb_errors import cannot_open, refusal
-from nbtools.engines.relation import Column, Relation, RelationKind, Rows
+from nbtools.engines.relation import STATE_SCHEMA, Column, Relation, RelationKind, Rows
 from nbtools.errors import Error
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ class DuckDB(Engine):
         self.connection = _open(database)
         self._catalog = Catalog(self.connection, self.rows)
         self._frames: dict[str, Any] = {}
+        self._kept: dict[Relation, duckdb.DuckDBPyRelation] = {}
         self._known_schemas: set[tuple[str | None, ...]] = set()
         self._in_transaction = self._is_looking = self._checked_for_user_transaction = False
         self.database, self.default_schema = self.rows(
@@ -41,6 +44,16 @@ class DuckDB(Engine):
         self.execute("set lambda_syntax = 'ENABLE_SINGLE_ARROW'")
         if self._owns_connection:
             self.execute("set enable_progress_bar = false")
+
+    @cached_property
+    def changes(self) -> DuckDBChanges:
+        return DuckDBChanges(self)
+
+    def exact_text(self, value: str) -> str:
+        return f"encode(cast({value} as varchar))"
+
+    def repeated(self, count: str) -> str:
+        return f"unnest(range(cast({count} as bigint)))"
 
     def execute(self, sql: str) -> None:
         self._send(sql, _no_result)
@@ -112,7 +125,7 @@ class DuckDB(Engine):
         self._create(relation, "view", f"as (\n{select}\n)")
 
     def drop(self, relation: Relation) -> None:
-        kind = relation.kind if _is_temp(relation) and relation.kind else self._entry(relation).kind
+        kind = _own_kind(relation) or self._entry(relation).kind
         if kind:
             self._send(f"drop {kind} if exists {relation}", _no_result, tracked=False)
             self._changed(relation, None)
@@ -138,7 +151,15 @@ class DuckDB(Engine):
         return contextlib.nullcontext() if self._in_transaction else self._transaction(keep=True)
 
     def looking(self) -> contextlib.AbstractContextManager[None]:
-        return contextlib.nullcontext() if self._in_transaction else self._transaction(keep=False)
+        return contextlib.nullcontext() if self._in_transaction else self._looking()
+
+    def keep(self, relation: Relation) -> None:
+        if self._is_looking:  # the rows that a write returns are held outside any transaction
+            try:
+                self._kept[relation] = self.connection.sql(f"delete from {relation} returning *")
+            except duckdb.Error as error:
+                self.worker.check()
+                raise refusal(error, "") from None
 
     def forget_catalog(self) -> None:
         self._catalog.anything_changed()
@@ -155,6 +176,8 @@ class DuckDB(Engine):
     def _send(self, _sql: str, _read: Callable[[Connection], T], *, tracked: bool = True) -> T:
         # DuckDB would take a local named like a missing table for a frame: hence the underscores.
         self.worker.check()
+        if self.interceptor:
+            _sql = self.interceptor(_sql)
         try:
             return _read(self.connection.execute(_sql))
         except duckdb.Error as _error:
@@ -184,7 +207,7 @@ class DuckDB(Engine):
         if _is_temp(relation):
             head = f"temp {kind} {self.quote(relation.identifier)}"
         else:
-            head, existing = f"{kind} {relation}", self._entry(relation).kind
+            head, existing = f"{kind} {relation}", _own_kind(relation) or self._entry(relation).kind
             if existing is None:
                 self.create_schema(relation)
             elif existing != kind:
@@ -192,6 +215,20 @@ class DuckDB(Engine):
         rows = self._send(f"create or replace {head} {body}", Connection.fetchall, tracked=False)
         self._changed(relation, kind)
         return rows
+
+    @contextlib.contextmanager
+    def _looking(self) -> Iterator[None]:
+        try:
+            with self._transaction(keep=False):
+                yield
+            for relation, rows in self._kept.items():
+                self.connection.register("_nbtools_kept", rows)
+                try:
+                    self.create_table(relation, "from _nbtools_kept")
+                finally:
+                    self.connection.unregister("_nbtools_kept")
+        finally:
+            self._kept.clear()
 
     @contextlib.contextmanager
     def _transaction(self, *, keep: bool) -> Iterator[None]:
@@ -274,6 +311,11 @@ def _no_result(_: Connection) -> None:
 
 def _is_temp(relation: Relation) -> bool:
     return relation.database == "temp"
+
+
+def _own_kind(relation: Relation) -> RelationKind | None:
+    """Our own relations are taken at their word: looking for a new name reads the whole catalog."""
+    return relation.kind if _is_temp(relation) or relation.schema == STATE_SCHEMA else None
 
 
 def _outlives_rollback(statement: str) -> bool:
