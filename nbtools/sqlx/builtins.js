@@ -126,6 +126,7 @@
   /** A SQLX file: `evaluate(ctx, n)` gives the values of the placeholders in its section n. */
   function sqlxAction(config, sections, evaluate) {
     const builder = draft(config);
+    drafts.at(-1).isSqlx = true;
     const methods = { pre_operations: "preOps", post_operations: "postOps" };
     sections.forEach(([name, label], section) => {
       const sql = (ctx) => ({ section, values: evaluate(ctx, section) });
@@ -220,8 +221,8 @@
       load(path);
     },
     drafts: (start) =>
-      drafts.slice(start).map(({ config, file, stack, assertedSchema }, n) => {
-        return { number: start + n, config, file, stack, assertedSchema };
+      drafts.slice(start).map(({ config, file, stack, assertedSchema, isSqlx }, n) => {
+        return { number: start + n, config, file, stack, assertedSchema, isSqlx };
       }),
     learn([names, given]) {
       known = new Map(names);

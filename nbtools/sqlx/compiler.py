@@ -124,7 +124,7 @@ class _Compilation:
         given = Target(*(config.get(part, "") for part in Target._fields))
         written = self.settings.complete(given, is_assertion=kind == "assertion")
         target = written if kind == "declaration" else self.settings.decorate(written)
-        if sqlx := self.sandbox.modules[path].sqlx:
+        if draft.get("isSqlx") and (sqlx := self.sandbox.modules[path].sqlx):
             for section in sqlx.sections:
                 _check_section(section, kind, origin)
         return Action(kind, path, origin, line, written, target, config)

@@ -89,7 +89,7 @@ def read_settings(file_name: str, written: Any, origin: Origin) -> Settings:
         if key in texts and isinstance(value, dict | list | None):
             raise refuse(key, f"The setting '{key}' must be text.")
         if value and key not in _UNUSED:
-            values[_RENAMED.get(key, key)] = value
+            values[_RENAMED.get(key) or key] = value
     if not isinstance(values.get("vars", {}), dict):
         raise refuse("vars", "'vars' must map names to text.")
     for name, value in values.get("vars", {}).items():
