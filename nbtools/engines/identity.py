@@ -26,7 +26,7 @@ def identity(engine: Engine, value: str, own_type: str, other_type: str) -> list
     """What to compare `value` by, against the identity of a value of `other_type`."""
     if own_type != other_type:
         return _across_types(engine, value, own_type, other_type)
-    match _family(own_type):
+    match family(own_type):
         case "integer" | "decimal" | "moment" | "plain":
             return [value]
         case "float":
@@ -48,7 +48,7 @@ def _across_types(engine: Engine, value: str, own_type: str, other_type: str) ->
 
 
 def _shared_type(*types: str) -> str | None:
-    families = {_family(name) for name in types}
+    families = {family(name) for name in types}
     if families == {"integer"}:
         return "bigint"
     if families <= {"integer", "decimal"}:
@@ -61,6 +61,6 @@ def _shared_type(*types: str) -> str | None:
     return None
 
 
-def _family(type_name: str) -> str | None:
+def family(type_name: str) -> str | None:
     lowered = type_name.lower()
     return next((name for name, form in _FAMILIES.items() if re.fullmatch(form, lowered)), None)

@@ -109,17 +109,17 @@ class Diff(Result):
 
     @property
     def inserted(self) -> pd.DataFrame:
-        return self._frame("inserted", self._fields("new"))
+        return self._frame("inserted", self.fields("new"))
 
     @property
     def deleted(self) -> pd.DataFrame:
-        return self._frame("deleted", self._fields("old"))
+        return self._frame("deleted", self.fields("old"))
 
     @property
     def updated(self) -> pd.DataFrame:
         """The rows as they are now, then the value before, as COLUMN_old, of all but the key."""
-        fields = self._fields("new")
-        for stored, name in self._fields("old").items():
+        fields = self.fields("new")
+        for stored, name in self.fields("old").items():
             if name not in self.key:
                 label = f"{name}_old"
                 while label in fields.values():
@@ -179,7 +179,7 @@ class Diff(Result):
         if column is not None:
             filters.append(_changed(self._index(column)))
         if search:
-            fields = [*self._fields("new"), *self._fields("old")]
+            fields = [*self.fields("new"), *self.fields("old")]
             filters.append(holds(fields, self.reader.literal(search)))
         where = " and ".join(filters) or "true"
         if search or column is not None:
@@ -198,7 +198,7 @@ class Diff(Result):
     def _rows(self, sql: str) -> Sequence[tuple[Any, ...]]:
         return self.reader.work(lambda: self.reader.rows(sql))
 
-    def _fields(self, side: str) -> dict[str, str]:
+    def fields(self, side: str) -> dict[str, str]:
         """One side's fields in the change table, with the columns that they hold."""
         return {
             f"{side}_{index}": column.name
@@ -231,7 +231,7 @@ class Diff(Result):
         """A total order, so that pages neither repeat nor skip rows."""
         first = [self._shown(self._index(sort))] if sort is not None else []
         keys = [self._shown(self._index(name)) for name in self.key]
-        rest = [*keys, "kind", *self._fields("new"), *self._fields("old")]
+        rest = [*keys, "kind", *self.fields("new"), *self.fields("old")]
         nulls = "nulls first" if backwards else "nulls last"
         terms = [(term, descending) for term in first] + [(term, False) for term in rest]
         return "order by " + ", ".join(
@@ -243,7 +243,7 @@ class Diff(Result):
         return self._texts(f"{rows} limit {limit:d} offset {offset:d}", order)
 
     def _texts(self, page: str, order: str) -> tuple[ChangedRow, ...]:
-        stored = {**self._fields("old"), **self._fields("new")}
+        stored = {**self.fields("old"), **self.fields("new")}
         width = len(self.columns)
         fields = (f"{side}_{index}" for side in ("old", "new") for index in range(width))
         texts = ", ".join(f"cast({f} as string)" if f in stored else "null" for f in fields)

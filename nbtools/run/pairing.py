@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from nbtools.engines.identity import identity
+from nbtools.engines.identity import family, identity
 from nbtools.errors import Error, did_you_mean
 from nbtools.results.diff import DiffColumn, count_changes
 
@@ -70,24 +70,34 @@ class Pairing:
     ) -> tuple[str, dict[str, int], int]:
         """Have `create` store the change table; return its name, counts and unchanged rows.
 
-        Knowing how many `rows` each side has saves work when one has none.
+        Knowing how many `rows` each side has saves work. `create` may be called twice.
         """
         if rows and not all(rows):
             side, source = ("new", new) if rows[1] else ("old", old)
             counts = {"inserted": rows[1], "updated": 0, "deleted": rows[0]}
             return create(self._unpaired(side, self._stored(side, source))), counts, 0
-        old_census, new_census = self._census("old", old), self._census("new", new)
-        [(_, old_is_unique, new_rows, new_is_unique)] = self._engine.rows(
-            f"select * from {old_census} as o cross join {new_census} as n"
-        )
-        select = self.changes_by_unique_key if old_is_unique and new_is_unique else self.changes
-        relation = create(select(old, new))
-        counts = count_changes(self._engine, relation)
+        if rows and not self._is_keyed:
+            (old_rows, new_rows), keys = rows, 0
+        else:
+            [(old_rows, keys, new_rows)] = self._engine.rows(
+                f"select * from ({self._census(old)}) as o"
+                f" cross join (select count(*) from {new} as r) as n"
+            )
+        forms = [self.changes_by_unique_key] if self._is_keyed and keys == old_rows else []
+        for form in [*forms, self.changes]:
+            relation = create(form(old, new))
+            counts = count_changes(self._engine, relation)
+            # Each new row met at most one old row. If as many were met, none was met twice.
+            if old_rows - counts["deleted"] == new_rows - counts["inserted"]:
+                break
         return relation, counts, new_rows - counts["inserted"] - counts["updated"]
 
     def changes(self, old: str, new: str) -> str:
         """The select of the change table of any two bags. It reads each of them twice."""
         sources = {"old": self._stored("old", old), "new": self._stored("new", new)}
+        is_alike = all(column.old_type == column.new_type for column in self.columns)
+        if not self._is_keyed and is_alike and len(self._compared) == len(self.columns):
+            return self._surplus_rows(sources)
         terms = {side: self._identity(side, self._compared) for side in _SIDES}
         names = [f"term_{index}" for index in range(len(terms["old"]))]
         signed = " union all ".join(
@@ -132,14 +142,17 @@ class Pairing:
             hint=did_you_mean(name, names) or f"The columns are {', '.join(names)}.",
         )
 
-    def _census(self, side: str, relation: str) -> str:
-        """A side's row count, and whether it surely holds no key twice.
-
-        Distinct hashes prove distinct keys; a collision only costs the slower select.
-        """
-        key = ", ".join(self._key_identity(side))
-        unique = f"count(*) = count(distinct hash({key}))" if self._is_keyed else "false"
-        return f"(select count(*), {unique} from {self._stored(side, relation)} as r)"
+    def _census(self, old: str) -> str:
+        """Selects the number of old rows, and at most the number of their distinct keys."""
+        rows, key = self._stored("old", old), self._key_identity("old")
+        types = [self.columns[index].old_type or "" for index in self._key]
+        if key == [f"old_{index}" for index in self._key[:1]] and family(types[0]) == "integer":
+            # One bit for each id takes a fraction of the time of hashing them.
+            bits = f"bit_or(cast(1 as bigint) << cast({key[0]} & 31 as int))"
+            words = f"select count(*) as n, {bits} as bits from {rows} as r group by {key[0]} >> 5"
+            return f"select coalesce(sum(n), 0), sum(bit_count(bits)) from ({words}) as words"
+        keys = f"count(distinct hash({', '.join(key)}))" if self._is_keyed else "0"
+        return f"select count(*), {keys} from {rows} as r"
 
     def _key_identity(self, side: str) -> list[str]:
         computed = [self._engine.exact_text(f"{side}_{name}") for name in self._computed]
@@ -176,6 +189,31 @@ class Pairing:
 
     def _same(self, indexes: Sequence[int]) -> str:
         return _equal(self._identity("old", indexes), self._identity("new", indexes))
+
+    def _surplus_rows(self, sources: dict[str, str]) -> str:
+        """With no key and nothing but compared columns, any copy of a row stands for them all."""
+        signed = (
+            f"select {', '.join(self._fields('new'))}, 1 as weight from {sources['new']} as r "
+            f"union all select {', '.join(self._fields('old'))}, -1 from {sources['old']} as r"
+        )
+        terms = self._identity("new", self._compared)
+        values = [name if name in terms else f"any_value({name})" for name in self._fields("new")]
+        kept = [f"value_{index}" for index in range(len(values))]
+        surplus = (
+            f"select {_aliased(values, kept)}, sum(weight) as surplus from ({signed}) as signed "
+            f"group by {', '.join(terms)} having sum(weight) <> 0"
+        )
+        copies = self._engine.repeated("cast(abs(surplus) as bigint)")
+        fields = ", ".join(
+            f"case when surplus {sign} 0 then value_{index} end as {side}_{index}"
+            for side, sign in (("old", "<"), ("new", ">"))
+            for index in range(len(values))
+        )
+        return (
+            "select case when surplus > 0 then 'inserted' else 'deleted' end as kind, "
+            f"cast(null as string) as changed, {fields} "
+            f"from (select *, {copies} from ({surplus}) as counted) as copies"
+        )
 
     def _left_over(self, side: str, source: str, terms: list[str], names: list[str]) -> str:
         """The rows of one side that no row of the other cancels, numbered within their key."""
