@@ -10,18 +10,18 @@ from duckdb.sqltypes import BIGINT, BLOB
 FARM_FINGERPRINT = "farm_fingerprint"
 
 
-def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-    """Define them for the connection's database, for as long as the returned cursor is kept.
+def register(connection: duckdb.DuckDBPyConnection) -> None:
+    """Define them for the connection's database.
 
     A cursor has its own transaction, so a rollback on the connection does not take them away.
     """
+    with connection.cursor() as cursor, contextlib.suppress(duckdb.CatalogException):
+        cursor.create_function(FARM_FINGERPRINT, _farm_fingerprint, [BLOB], BIGINT)
+
+
+def _farm_fingerprint(value: bytes) -> int:
+    # Not a closure: DuckDB goes on calling it after the cursor has let go of it.
     from farmhash import fingerprint64
 
-    def farm_fingerprint(value: bytes) -> int:
-        unsigned = fingerprint64(value)  # type: ignore[arg-type]
-        return unsigned - (unsigned >> 63 << 64)
-
-    cursor = connection.cursor()
-    with contextlib.suppress(duckdb.CatalogException):  # another connection has defined it
-        cursor.create_function(FARM_FINGERPRINT, farm_fingerprint, [BLOB], BIGINT)
-    return cursor
+    unsigned = fingerprint64(value)  # type: ignore[arg-type]
+    return unsigned - (unsigned >> 63 << 64)

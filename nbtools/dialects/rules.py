@@ -19,7 +19,7 @@ from nbtools.errors import Error
 WAREHOUSES = "bigquery snowflake postgres redshift tsql"
 POSTGRES = "postgres redshift"
 ANY = "*"
-_LARGEST_EXPRESSION = 50_000  # nodes; a mend that repeats its argument doubles at each nesting
+_LARGEST_EXPRESSION = 20_000  # nodes; a mend that repeats its argument doubles at each nesting
 _AROUND_AGGREGATE = (exp.Window, exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
 _CALL = re.compile(r"(?<![\w'%\\])(?!(?:cast|try_cast|decimal|sum|count)\()([a-z_][a-z0-9_]*)\(")
 _HOLE = re.compile(r"(?<![\w:]):([a-z_]+)")
@@ -96,7 +96,7 @@ def sql(template: str, dialect: str = "duckdb", /, **parts: exp.Expr | str | int
         part = exp.convert(parts[hole.name.removeprefix(_HOLE_PREFIX)], copy=True)
         is_operand = isinstance(hole.parent, exp.Binary | exp.Unary | exp.Predicate)
         hole.replace(_bracketed(part) if is_operand else part)
-    if len(holes) > len(parts) and sum(1 for _ in tree.walk()) > _LARGEST_EXPRESSION:
+    if sum(1 for _ in tree.walk()) > _LARGEST_EXPRESSION:
         raise Error("An expression nests too deeply to be translated.", line=line_of(tree))
     return tree
 

@@ -45,9 +45,10 @@ def translate_tree(
     *,
     columns: Columns | None = None,
     rename: Rename | None = None,
+    variables: Mapping[str, str] | None = None,
 ) -> exp.Expr:
     """A copy of one statement that `write` turns into right SQL for the target."""
-    facts = _gather(_table_names([tree]), columns, rename, None)
+    facts = _gather(_table_names([tree]), columns, rename, variables)
     return _mended(tree.copy(), source, target, facts)
 
 

@@ -13,15 +13,16 @@ from nbtools.dialects.mends.casts import as_text
 from nbtools.dialects.rules import POSTGRES, Context, mend, refuse, sql
 
 _RESPELLED = {
-    "bigquery": {"%E4Y": "%Y", "%Ez": "%z", "%R": "%H:%M", "%h": "%b"},
-    "postgres": {"Month": "FULL MONTH", "Mon": "%b", "%uy": "%a", "MS": "%g"},
+    "bigquery": {"%E4Y": "%Y", "%Ez": "%z", "%R": "%H:%M", "%h": "%b", "%E3S": "%S.%g"},
+    "postgres": {"Mon": "%b", "%uy": "%a", "MS": "%g"},
 }
 _COMPUTED = {  # elements that strftime lacks
     "%Q": "cast(quarter(:x) as text)",
     "%s": "cast(cast(floor(epoch(:x)) as bigint) as text)",
+    "%-d": "lpad(cast(day(:x) as text), 2, ' ')",  # sqlglot's spelling of %e
     "%k": "lpad(cast(hour(:x) as text), 2, ' ')",
 }
-_BIGQUERY_ONLY = re.compile("(%%|%Q|%s|%k)")
+_BIGQUERY_ONLY = re.compile("(%%|%Q|%s|%k|%-d)")
 _STRFTIME_ELEMENT = re.compile(r"%-?[a-zA-Z%](?:_\w+|strict)?")
 
 
@@ -44,7 +45,7 @@ def _pattern(node: exp.Expr, context: Context) -> exp.Expr:
     return exp.Literal.string(text)
 
 
-@mend(f"bigquery {POSTGRES}", exp.TimeToStr)
+@mend(f"bigquery snowflake {POSTGRES}", exp.TimeToStr)
 def print_time(node: exp.TimeToStr, context: Context) -> exp.Expr | None:
     pattern, value = _pattern(node, context), node.this
     if context.source != "bigquery":

@@ -194,6 +194,15 @@ def approximate_count(node: exp.ApproxDistinct, _: Context) -> exp.Expr:
     return sql("count(distinct :x)", x=node.this)
 
 
+@mend("bigquery", exp.ApproxQuantiles)
+def approximate_quantiles(node: exp.ApproxQuantiles, _: Context) -> exp.Expr | None:
+    if not (node.expression and node.expression.is_int and 0 < node.expression.to_py() <= 10_000):
+        return None
+    parts = node.expression.to_py()
+    fractions = exp.convert([number / parts for number in range(parts + 1)])
+    return exp.Anonymous(this="quantile_disc", expressions=[node.this.copy(), fractions])
+
+
 @mend("snowflake redshift", exp.Window)
 def ratio_to_report(node: exp.Window, _: Context) -> exp.Expr | None:
     if node.this.name.lower() != "ratio_to_report":
