@@ -19,6 +19,8 @@ from nbtools.errors import Error
 if TYPE_CHECKING:
     import pandas as pd
 
+    from nbtools.inputs.rows import FileRows
+
 T = TypeVar("T")
 _TRANSACTION_WORDS = frozenset({"begin", "start", "commit", "end", "rollback", "abort"})
 _temp_numbers = itertools.count(1)
@@ -64,6 +66,10 @@ class Engine(ABC):
                 return job()
 
         return self.worker.run(command, tick)
+
+    def use_utc(self) -> None:
+        """Have times without a zone read as UTC from now on."""
+        self.execute("set TimeZone = 'UTC'")
 
     # Spelling
 
@@ -209,6 +215,11 @@ class Engine(ABC):
     @abstractmethod
     def expose(self, name: str, frame: Any) -> Relation:
         """Let SQL read a pandas, Polars or Arrow frame as `name`, until the command ends."""
+
+    def select_file(self, rows: FileRows) -> str:
+        """A select of the rows of a file, good until the command ends."""
+        name = self.new_temp_relation("file").identifier
+        return f"select * from {self.expose(name, rows.to_arrow())}"
 
     # Transactions
 

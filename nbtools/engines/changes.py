@@ -129,6 +129,9 @@ class Changes:
     def delete(self, relation: Relation, condition: str) -> None:
         self.engine.create_table(relation, f"select * from {relation} where not ({condition})")
 
+    def forget_versions(self, relation: Relation) -> None:
+        """Erase any earlier versions of the table that the engine itself still holds."""
+
     def without(self, relation: Relation | str, columns: Sequence[Column], rows: str) -> str:
         """A select of the relation, less one exact copy of each of these rows."""
         names = self.names(columns)

@@ -21,6 +21,8 @@ from nbtools.errors import Error
 if TYPE_CHECKING:
     import pandas as pd
 
+    from nbtools.inputs.rows import FileRows
+
 T = TypeVar("T")
 Connection = duckdb.DuckDBPyConnection
 
@@ -38,12 +40,16 @@ class DuckDB(Engine):
         self._kept: dict[Relation, duckdb.DuckDBPyRelation] = {}
         self._known_schemas: set[tuple[str | None, ...]] = set()
         self._in_transaction = self._is_looking = self._checked_for_user_transaction = False
+        self._has_functions = False
         self.database, self.default_schema = self.rows(
             "select current_database(), current_schema()"
         )[0]
         self.execute("set lambda_syntax = 'ENABLE_SINGLE_ARROW'")
         if self._owns_connection:
             self.execute("set enable_progress_bar = false")
+        if database != ":memory:":
+            for (sql,) in self.rows("select sql from duckdb_views() where not internal"):
+                self._define_functions(sql)
 
     @cached_property
     def changes(self) -> DuckDBChanges:
@@ -147,6 +153,9 @@ class DuckDB(Engine):
         self._changed(relation, "view")
         return relation
 
+    def select_file(self, rows: FileRows) -> str:
+        return rows.sql
+
     def transaction(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext() if self._in_transaction else self._transaction(keep=True)
 
@@ -176,6 +185,7 @@ class DuckDB(Engine):
     def _send(self, _sql: str, _read: Callable[[Connection], T], *, tracked: bool = True) -> T:
         # DuckDB would take a local named like a missing table for a frame: hence the underscores.
         self.worker.check()
+        self._define_functions(_sql)
         if self.interceptor:
             _sql = self.interceptor(_sql)
         try:
@@ -188,6 +198,14 @@ class DuckDB(Engine):
                 self._catalog.ran(_sql)
             if not self._in_transaction:
                 self._catalog.committed()
+
+    def _define_functions(self, sql: str) -> None:
+        """Those written in Python cost an import, so they wait for SQL that calls one."""
+        if not self._has_functions and "farm_fingerprint(" in sql.lower():
+            from nbtools.dialects import functions
+
+            functions.register(self.connection)
+            self._has_functions = True
 
     def _entry(self, relation: Relation) -> Entry:
         if self.worker.is_current:

@@ -1,0 +1,191 @@
+"""A model's past runs: listing them, reading their diffs, and taking them back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from nbtools.engines.base import DatabaseError, Engine
+from nbtools.engines.relation import Relation
+from nbtools.errors import Error
+from nbtools.results.base import Notice
+from nbtools.results.history import History, PastRun, RunDiff
+from nbtools.run.runlog import Detail, Entry, RunLog, logic_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from nbtools.graph.nodes import Node
+    from nbtools.results.diff import Diff
+    from nbtools.run.session import Session
+
+T = TypeVar("T")
+
+
+def history(session: Session, name: str, clear: bool = False) -> History | Notice:
+    log = _log(session, name)
+    if not clear:
+        return _history(log, name)
+    erased = len(log.entries)
+    with session.engine.transaction():
+        log.forget(log.entries)
+    session.engine.changes.forget_versions(log.relation)
+    return Notice(f"Erased the history of {name}: {erased} run{'s' * (erased != 1)}.")
+
+
+def last_diff(session: Session, name: str) -> Diff:
+    """That of the run which left the table as it is."""
+    log = _log(session, name)
+    if log.latest is None:
+        raise Error(f"{name} has no recorded run.", hint=_RECORDED)
+    return _history(log, name).diff(log.latest.number)
+
+
+def undo(session: Session, name: str) -> Notice:
+    engine, log = session.engine, _log(session, name)
+    entry = log.latest
+    if entry is None:
+        raise Error(f"{name} has no recorded run left to undo.", hint=_RECORDED)
+    detail = log.details()[entry.number]
+    if detail.counts is None or detail.replaced == "view":
+        reason = "it replaced a view" if detail.counts else "the table was too large to keep a diff"
+        raise Error(f"Run {entry.number} of {name} cannot be undone: {reason}.")
+    with engine.transaction():
+        if not (_is_as_left(log, detail) and _take_back(log, entry, detail)):
+            raise Error(
+                f"Run {entry.number} of {name} cannot be undone: the table has since been"
+                " changed from outside, and undoing it could lose those changes.",
+                hint="Nothing was changed. To start again from the sources, use --full-refresh.",
+            )
+        log.mark_undone(entry, detail)
+        session.ledger.put(log.relation, detail.earlier_build)
+    counts = detail.counts
+    outcome = (
+        f"removed {counts['inserted']:,} inserted, restored {counts['updated']:,} updated"
+        f" and {counts['deleted']:,} deleted rows"
+        if detail.replaced
+        else "it had created the table, which is now dropped"
+    )
+    return Notice(f"Undid run {entry.number} of {name}: {outcome}.")
+
+
+def edited_since_full_build(session: Session, node: Node) -> bool:
+    """Whether the table holds rows that other SQL than the node's has built."""
+    latest = RunLog(session.engine, session.relation(node)).latest
+    return latest is not None and (latest.mixed or latest.logic != logic_of(node))
+
+
+def checksum(
+    engine: Engine, table: Relation, most_rows: int, expected_rows: int | None = None
+) -> tuple[int, str]:
+    """A table's row count and, if it is no larger than that, a digest of its rows."""
+    if expected_rows is None or expected_rows > most_rows:
+        row_count = engine.count(table)
+        if row_count > most_rows:
+            return row_count, ""
+    terms = ", ".join(engine.changes.terms(engine.columns(table), "r"))
+    [(row_count, digest)] = engine.rows(f"select count(*), sum(hash({terms})) from {table} as r")
+    return row_count, str(digest)
+
+
+def diff_of(log: RunLog, name: str, entry: Entry, detail: Detail) -> RunDiff | None:
+    if detail.counts is None:
+        return None
+    engine, relation = log.engine, log.relation
+    title = f"Run {entry.number} of {name}"
+    return RunDiff(
+        reader=_KeptRows(engine, entry.changes, title),
+        relation=str(log.state_table(entry.changes)),
+        columns=detail.diff_columns,
+        key=detail.key,
+        counts=detail.counts,
+        unchanged=detail.unchanged,
+        title=title,
+        statements=detail.statements,
+        model=name,
+        run=entry.number,
+        history=lambda: engine.work(lambda: _history(RunLog(engine, relation), name)),
+    )
+
+
+_RECORDED = "Runs of tables, incremental models and snapshots are recorded; those of views are not."
+
+
+@dataclass(frozen=True)
+class _KeptRows:
+    """Reads a change table, which may since have been erased."""
+
+    engine: Engine
+    table: str
+    title: str
+
+    def work(self, job: Callable[[], T], /) -> T:
+        return self.engine.work(job)
+
+    def rows(self, sql: str, /) -> Sequence[tuple[Any, ...]]:
+        return self._read(self.engine.rows, sql)
+
+    def frame(self, sql: str, /) -> pd.DataFrame:
+        return self._read(self.engine.frame, sql)
+
+    def literal(self, text: str, /) -> str:
+        return self.engine.literal(text)
+
+    def _read(self, read: Callable[[str], T], sql: str) -> T:
+        try:
+            return read(sql)
+        except DatabaseError as error:
+            if self.table not in error.message:
+                raise
+            raise Error(
+                f"{self.title} is no longer in the history, so its rows cannot be read.",
+                hint="The config history_runs sets how many runs are kept.",
+            ) from None
+
+
+def _log(session: Session, name: str) -> RunLog:
+    return RunLog(session.engine, session.relation(session.node(name)))
+
+
+def _history(log: RunLog, name: str) -> History:
+    details = log.details()
+    runs = [(entry, details[entry.number]) for entry in log.entries]
+    return History(
+        name,
+        tuple(
+            PastRun(e.number, d.mode, d.strategy, d.row_count, e.undone, diff_of(log, name, e, d))
+            for e, d in runs
+        ),
+    )
+
+
+def _is_as_left(log: RunLog, detail: Detail) -> bool:
+    engine, found = log.engine, log.engine.find(log.relation)
+    if found is None or found.kind != "table" or engine.columns(found) != detail.new_columns:
+        return False
+    most_rows = detail.row_count if detail.checksum else -1
+    return checksum(engine, found, most_rows) == (detail.row_count, detail.checksum)
+
+
+def _take_back(log: RunLog, entry: Entry, detail: Detail) -> bool:
+    """False if the rows that the run wrote are not all there."""
+    engine, table = log.engine, log.relation
+    if not detail.replaced:
+        engine.drop(table)
+    elif entry.copy:
+        engine.create_table(table, f"select * from {log.state_table(entry.copy)}")
+    else:
+        places = {column.name: index for index, column in enumerate(detail.diff_columns)}
+
+        def side(prefix: str, absent: str) -> str:
+            fields = (f"{prefix}_{places[c.name]} as {engine.quote(c.name)}" for c in columns)
+            changes = log.state_table(entry.changes)
+            return f"select {', '.join(fields)} from {changes} as c where c.kind <> '{absent}'"
+
+        columns, counts = detail.old_columns, detail.counts or {}
+        removed = engine.changes.exchange(
+            table, columns, remove=side("new", "deleted"), insert=side("old", "inserted")
+        )
+        return removed == counts["inserted"] + counts["updated"]
+    return True

@@ -1,0 +1,141 @@
+"""The incremental materialization: select a batch, and have a strategy's SQL load it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from nbtools.engines.changes import BATCH_SUFFIX
+from nbtools.engines.relation import Column, Relation
+from nbtools.errors import Error, did_you_mean
+from nbtools.run import guards, load_findings, schema_change
+from nbtools.run.load_findings import KeyCheck
+from nbtools.run.unique_key import UniqueKey
+
+if TYPE_CHECKING:
+    from nbtools.run.job import Job
+
+STRATEGIES = ("append", "delete+insert", "merge", "microbatch")
+_KEYED = ("delete+insert", "merge")
+_CASTS = re.compile(r"::|\b(?:cast|try_cast|round)\s*\(", re.IGNORECASE)
+
+
+def materialize(job: Job) -> None:
+    macro = _strategy_macro(job)
+    job.result.strategy = job.config.get("incremental_strategy") or "delete+insert"
+    if not job.config.get("incremental_strategy") and not job.config.get("unique_key"):
+        job.result.strategy = "append"
+    if job.is_incremental:
+        batch = job.engine.temp_relation(job.relation.identifier + BATCH_SUFFIX).as_a("table")
+        job.create_table(batch)
+        script = _strategy_sql(job, macro, batch)
+        load(job, batch, script, sql=job.sql, predicates=_predicates(job))
+        job.engine.drop(batch)
+    else:
+        job.create_table()
+        check_built(job)
+
+
+def check_built(job: Job) -> None:
+    """Look for the findings of a full build."""
+    if keys := _key_check(job, job.relation):
+        job.result.findings += [*keys.null_key(), *keys.duplicate_key(job.relation)]
+
+
+def _strategy_macro(job: Job) -> str:
+    """Looked up on a full build too, so that a wrong name does not wait for the second run."""
+    strategy = str(job.config.get("incremental_strategy") or "default")
+    macro = f"get_incremental_{strategy.replace('+', '_')}_sql"
+    if not job.has_macro(macro):
+        raise Error(
+            f"There is no incremental strategy '{strategy}' on {job.engine.dialect}.",
+            origin=job.node.origin,
+            line=job.node.origin.line_of("incremental_strategy"),
+            hint=did_you_mean(strategy, STRATEGIES)
+            or f"Choose one of {', '.join(STRATEGIES)}, or define the macro {macro}(arg_dict).",
+        )
+    return macro
+
+
+def _predicates(job: Job) -> str | Sequence[str] | None:
+    return job.config.get("predicates") or job.config.get("incremental_predicates")
+
+
+def _strategy_sql(job: Job, macro: str, batch: Relation) -> str:
+    table = job.relation.as_a("table")
+    columns = schema_change.reconcile(job.engine, table, batch, job.config.get("on_schema_change"))
+    arguments = {
+        "target_relation": job.as_dbt(table),
+        "temp_relation": job.as_dbt(batch),
+        "unique_key": job.config.get("unique_key"),
+        "dest_columns": job.as_dbt(columns),
+        "incremental_predicates": _predicates(job),
+    }
+    return str(job.call(macro, arguments))
+
+
+def load(
+    job: Job,
+    batch: Relation,
+    script: str,
+    *,
+    sql: str,
+    predicates: str | Sequence[str] | None = None,
+) -> None:
+    """Run the script that loads a batch, which `sql` selected, with its guards and findings."""
+    engine, table, strategy = job.engine, job.relation, job.result.strategy
+    stored, arriving = engine.columns(table), engine.columns(batch)
+    if strategy in STRATEGIES or not _CASTS.search(script):  # it may round on purpose
+        hint = "Cast the column in the model, set on_schema_change='sync_all_columns', or"
+        guards.refuse_lossy_casts(engine, batch, stored, f"{hint} rebuild with --full-refresh.")
+    findings = [
+        *load_findings.dropped_column(engine, batch, schema_change.only_in(arriving, stored)),
+        *load_findings.null_watermark(engine, sql, table, batch),
+    ]
+    keys = _key_check(job, batch)
+    if keys:
+        findings += keys.null_key()
+    if keys and predicates and strategy in _KEYED:
+        conditions = [predicates] if isinstance(predicates, str) else predicates
+        findings += keys.outside_predicates(table, conditions)
+
+    is_safe = strategy == "merge" and keys is not None and keys.is_unique
+    try:
+        guards.run_strategy(engine, script, keys_are_unique=is_safe)
+    except Error as error:
+        _explain(error, schema_change.only_in(stored, arriving))
+        raise
+    if keys and engine.find(batch):
+        findings += keys.duplicate_key(table)
+    job.result.findings += findings
+
+
+def _key_check(job: Job, rows: Relation) -> KeyCheck | None:
+    """None if there is no key, or none that can be evaluated without risk of failing the run."""
+    keys = KeyCheck(job.engine, job.config, job.result.strategy, rows)
+    is_used = job.is_incremental and job.result.strategy in _KEYED
+    if is_used and keys.key.missing:
+        name, columns = keys.key.missing[0], job.engine.columns(rows)
+        raise Error(
+            f"unique_key names {name}, which is not a column of the model.",
+            origin=job.node.origin,
+            line=job.node.origin.line_of("unique_key"),
+            hint=did_you_mean(name, (column.name for column in columns)),
+        )
+    clauses = job.config.get("merge_clauses") or {}
+    if "source" in re.findall(r"'by': '(\w+)'", str(clauses).lower()):
+        return None  # stored rows that match nothing are dealt with
+    is_stored = UniqueKey.of(job.config, job.engine.columns(job.relation)).is_plain
+    is_expression = is_used and job.result.strategy == "delete+insert" and keys.key.parts
+    return keys if (keys.key.is_plain and is_stored) or is_expression else None
+
+
+def _explain(error: Error, absent: list[Column]) -> None:
+    named = [name for name, _ in absent if f'"{name}"' in error.message]
+    if named:
+        error.message = f"The table has the column {named[0]}, which the model no longer selects."
+        error.hint = (
+            "Set on_schema_change to append_new_columns or sync_all_columns, or rebuild with"
+            " --full-refresh."
+        )

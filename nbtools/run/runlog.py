@@ -1,0 +1,151 @@
+"""The record of a table's runs, kept in the state schema of the table's own database."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from dataclasses import astuple, dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from nbtools.engines.dml import plain
+from nbtools.engines.relation import STATE_SCHEMA, Column, Relation
+from nbtools.results.diff import DiffColumn
+from nbtools.run.ledger import Build
+
+if TYPE_CHECKING:
+    from nbtools.engines.base import Engine
+    from nbtools.graph.nodes import Node
+
+RUNS_KEPT = 20
+ROWS_KEPT = 20_000_000
+
+# What chooses or configures a batch, and so has no say in how a row is computed.
+_NOT_LOGIC = re.compile(
+    r"""
+      \{\#.*?\#\}
+    | \{\{-?\s*config\s*\(.*?\)\s*-?\}\}
+    | \{%-?\s*if\s+is_incremental\s*\(\s*\)\s*-?%\}.*?\{%-?\s*(?:else|endif)\s*-?%\}
+    | \{%-?\s*endif\s*-?%\}
+    | ^config\s*\{(?:[^{}]|\{[^{}]*\})*\}
+    """,
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
+)
+
+
+def logic_of(node: Node) -> str:
+    """A digest that changes when an edit may change how rows are computed."""
+    return hashlib.sha256(plain(_NOT_LOGIC.sub(" ", node.origin.text)).encode()).hexdigest()[:16]
+
+
+class Entry(NamedTuple):
+    """What every run reads of the earlier ones."""
+
+    number: int
+    undone: bool
+    logic: str  # a digest of the model's SQL
+    mixed: bool  # whether some rows were built by other SQL than that
+    kept_rows: int
+    changes: str  # the name of the change table, if one was kept
+    copy: str  # that of the whole table as it was, kept when columns were lost or retyped
+
+
+@dataclass(frozen=True)
+class Detail:
+    """The rest of a run's record."""
+
+    mode: str
+    strategy: str
+    replaced: str  # what stood under the name before: a table, a view, or nothing
+    row_count: int
+    checksum: str  # of the rows afterwards; none for a large table
+    old_columns: tuple[Column, ...]
+    new_columns: tuple[Column, ...]
+    statements: tuple[str, ...]
+    earlier_build: Build | None  # what the ledger said of the table before
+    diff_columns: tuple[DiffColumn, ...] = ()
+    key: tuple[str, ...] = ()
+    counts: dict[str, int] | None = None
+    unchanged: int = 0
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self), default=astuple)
+
+    @classmethod
+    def from_json(cls, text: str) -> Detail:
+        raw = cls(**json.loads(text))
+        return replace(
+            raw,
+            old_columns=tuple(map(Column._make, raw.old_columns)),
+            new_columns=tuple(map(Column._make, raw.new_columns)),
+            diff_columns=tuple(DiffColumn(*column) for column in vars(raw)["diff_columns"]),
+            statements=tuple(raw.statements),
+            key=tuple(raw.key),
+            earlier_build=raw.earlier_build and Build(*raw.earlier_build),
+        )
+
+
+class RunLog:
+    def __init__(self, engine: Engine, relation: Relation) -> None:
+        self.engine, self.relation = engine, relation
+        self._table = self.state_table("runs")
+        self._name = engine.literal(relation.label.lower())
+        self._exists = engine.find(replace(self._table, kind=None)) is not None
+        self.entries = [Entry(*row) for row in self._select(", ".join(Entry._fields))]
+
+    @property
+    def latest(self) -> Entry | None:
+        """The run that left the table as it is."""
+        return next((entry for entry in reversed(self.entries) if not entry.undone), None)
+
+    @property
+    def next_number(self) -> int:
+        return self.entries[-1].number + 1 if self.entries else 1
+
+    def state_table(self, identifier: str) -> Relation:
+        return replace(self.relation, schema=STATE_SCHEMA, identifier=identifier, kind="table")
+
+    def details(self) -> dict[int, Detail]:
+        return {number: Detail.from_json(text) for number, text in self._select("number, detail")}
+
+    def add(self, entry: Entry, detail: Detail) -> None:
+        values = [f"{self._name} as relation"]
+        for name, value in {**entry._asdict(), "detail": detail.to_json()}.items():
+            kind = {bool: "boolean", int: "bigint", str: "string"}[type(value)]
+            values.append(f"cast({self.engine.literal(value)} as {kind}) as {name}")
+        select = f"select {', '.join(values)}"
+        if self._exists:
+            self.engine.changes.append(self._table, select)
+        else:
+            self.engine.create_table(self._table, select)
+        self._exists = True
+        self.entries = sorted([*self.entries, entry])
+
+    def mark_undone(self, entry: Entry, detail: Detail) -> None:
+        self._delete([entry])
+        self.add(entry._replace(undone=True), detail)
+
+    def trim(self, most_runs: int) -> None:
+        """Forget the oldest runs until the rest fit the retention. The newest always stays."""
+        kept = self.entries[-max(most_runs, 1) :]
+        while len(kept) > 1 and sum(entry.kept_rows for entry in kept) > ROWS_KEPT:
+            kept = kept[1:]
+        self.forget(self.entries[: -len(kept)])
+
+    def forget(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            for name in filter(None, (entry.changes, entry.copy)):
+                self.engine.drop(self.state_table(name))
+        if entries:
+            self._delete(entries)
+
+    def _delete(self, entries: list[Entry]) -> None:
+        numbers = ", ".join(str(entry.number) for entry in entries)
+        self.engine.changes.delete(
+            self._table, f"relation = {self._name} and number in ({numbers})"
+        )
+        self.entries = [entry for entry in self.entries if entry not in entries]
+
+    def _select(self, fields: str) -> list[tuple[Any, ...]]:
+        select = f"select {fields} from {self._table} where relation = {self._name}"
+        return sorted(self.engine.rows(select)) if self._exists else []

@@ -1,0 +1,172 @@
+import pytest
+
+import nbtools
+
+MERGE = "materialized='incremental', incremental_strategy='merge', unique_key='id'"
+TABLE = "materialized='table'"
+
+
+def run(project, values, config=MERGE, columns="id, status", **options):
+    project.model("m", f"{{{{ config({config}) }}}} from (values {values}) t({columns})")
+    return project.run("m", **options)[0]
+
+
+def rows(project):
+    return project.connection.execute("from m order by all").fetchall()
+
+
+def state_tables(project):
+    return len(project.query("from duckdb_tables() where schema_name = '_nbtools' or temporary"))
+
+
+@pytest.mark.parametrize("strategy", ["merge", "delete+insert"])
+def test_a_run_tells_inserts_updates_and_rewrites_apart(project, strategy):
+    config = MERGE.replace("merge", strategy)
+    run(project, "(1, 'open'), (2, 'open'), (9, 'open')", config)
+    diff = run(project, "(1, 'paid'), (2, 'open'), (3, 'open')", config).diff
+    assert (diff.counts, diff.unchanged) == ({"inserted": 1, "updated": 1, "deleted": 0}, 1)
+    assert diff.updated.to_dict("records") == [{"id": 1, "status": "paid", "status_old": "open"}]
+    assert diff.statements[0].startswith(strategy.partition("+")[0])
+
+
+def test_an_expression_key_pairs_rows(project):
+    config = "materialized='incremental', unique_key='lower(status)'"
+    run(project, "(1, 'open')", config)
+    assert run(project, "(2, 'OPEN')", config).diff.counts["updated"] == 1
+
+
+def test_an_added_column_is_reported_and_undone(project):
+    config = f"{MERGE}, on_schema_change='append_new_columns'"
+    run(project, "(1, 'open'), (2, 'open')", config)
+    diff = run(project, "(1, 'open', 'red')", config, "id, status, colour").diff
+    assert [(column.name, column.added) for column in diff.column_changes] == [("colour", True)]
+    assert diff.counts == {"inserted": 0, "updated": 1, "deleted": 0}
+    project.undo("m")
+    assert rows(project) == [(1, "open"), (2, "open")]
+
+
+def test_a_diff_stays_bound_to_its_run(project):
+    first = run(project, "(1, 'open')").diff
+    second = run(project, "(2, 'open')").diff
+    project.undo("m")
+    run(project, "(3, 'open')")
+    assert (list(first.inserted.id), list(second.inserted.id)) == ([1], [2])
+    assert [(run.number, run.undone) for run in project.history("m").runs] == [
+        (1, False),
+        (2, True),
+        (3, False),
+    ]
+
+
+def test_undo_goes_back_through_a_full_refresh_to_no_table(project):
+    run(project, "(1, 'open')")
+    run(project, "(2, 'open')", full_refresh=True)
+    project.undo("m")
+    assert rows(project) == [(1, "open")]
+    project.undo("m")
+    assert project.query("show tables").empty
+    with pytest.raises(nbtools.Error, match="no recorded run"):
+        project.undo("m")
+
+
+OUTSIDE = [
+    "update m set status = 'x' where id = 2",
+    "update m set status = 'x' where id = 1",
+    "insert into m values (7, 'x')",
+    "delete from m where id = 1",
+    "alter table m add column note text",
+]
+
+
+@pytest.mark.parametrize("change", OUTSIDE)
+def test_undo_refuses_after_a_change_from_outside(project, change):
+    run(project, "(1, 'open')")
+    run(project, "(2, 'open')")
+    project.connection.execute(change)
+    before = rows(project)
+    with pytest.raises(nbtools.Error, match="changed from outside"):
+        project.undo("m")
+    assert rows(project) == before
+
+
+def test_in_a_large_table_undo_minds_the_rows_that_it_would_remove(project):
+    config = f"{MERGE}, diff_max_rows=1"
+    run(project, "(1, 'open')", config)
+    run(project, "(2, 'open'), (3, 'open')", config)
+    project.connection.execute("update m set status = 'x' where id < 3")
+    with pytest.raises(nbtools.Error, match="changed from outside"):
+        project.undo("m")
+    project.connection.execute("update m set status = 'open' where id = 2")
+    project.undo("m")
+    assert rows(project) == [(1, "x")]
+
+
+def test_undo_keeps_the_constraints_of_a_table_made_by_hand(project):
+    project.connection.execute(
+        "create table m (id int primary key, status text, loud text as (upper(status)));"
+        "insert into m values (1, 'open')"
+    )
+    run(project, "(1, 'paid'), (2, 'open')")
+    project.undo("m")
+    assert rows(project) == [(1, "open", "OPEN")]
+    assert project.query("describe m").key[0] == "PRI"
+
+
+def test_a_large_rebuild_says_that_it_keeps_no_diff(project):
+    result = run(project, "(1, 'a'), (2, 'b')", f"{TABLE}, diff_max_rows=1")
+    assert result.diff is None
+    assert "No diff was kept" in repr(result)
+    for command in (project.diff, project.undo):
+        with pytest.raises(nbtools.Error, match="too large"):
+            command("m")
+
+
+def test_a_failed_run_leaves_no_record(project):
+    run(project, "(1, 'open')")
+    tables = state_tables(project)
+    with pytest.raises(nbtools.Error):
+        run(project, "(2, 'open')", f"{MERGE}, post_hook='select nope'")
+    assert (len(project.history("m").runs), state_tables(project)) == (1, tables)
+
+
+def test_history_is_bounded_and_can_be_cleared(project):
+    first = run(project, "(0, 'a')", f"{TABLE}, history_runs=2").diff
+    tables = state_tables(project)
+    for number in range(1, 5):
+        run(project, f"({number}, 'a')", f"{TABLE}, history_runs=2")
+    assert [past.number for past in project.history("m").runs] == [4, 5]
+    assert state_tables(project) == tables + 1
+    with pytest.raises(nbtools.Error, match="no longer in the history"):
+        first.page()
+    project.history("m", clear=True)
+    assert (project.history("m").runs, state_tables(project)) == ((), tables - 1)
+    assert rows(project) == [(4, "a")]
+
+
+def test_history_survives_a_restart(tmp_path):
+    project = nbtools.Project(str(tmp_path / "shop.duckdb"))
+    run(project, "(1, 'open')")
+    run(project, "(1, 'paid')")
+    project.close()
+    project = nbtools.Project(str(tmp_path / "shop.duckdb"))
+    project.model("m", f"{{{{ config({MERGE}) }}}} select 1 as id, 'paid' as status")
+    assert project.diff("m").counts["updated"] == 1
+    project.undo("m")
+    assert rows(project) == [(1, "open")]
+    project.close()
+
+
+def test_secrets_stay_out_of_the_record(project, monkeypatch):
+    monkeypatch.setenv("DBT_ENV_SECRET_SALT", "pepper")
+    run(project, "(1, md5('{{ env_var('DBT_ENV_SECRET_SALT') }}'))", TABLE)
+    record = project.query("select detail from _nbtools.runs").detail[0]
+    assert "md5('*****')" in record
+
+
+def test_the_commands(shell):
+    for value in (1, 2):
+        shell.run_cell_magic("model", "m", f"{{{{ config({TABLE}) }}}} select {value} as id")
+    shell.run_line_magic("nb", "undo m")
+    assert rows(nbtools.current()) == [(1,)]
+    shell.run_line_magic("nb", "history m --clear")
+    assert nbtools.current().history("m").runs == ()
