@@ -10,6 +10,7 @@ from typing import Self
 
 SECRET_PREFIX = "DBT_ENV_SECRET_"
 _LONGEST_QUOTE = 200
+_URL_SECRET = re.compile(r"""(;(?:token|authorization|x-[\w-]*(?:key|token))=)[^;\s'"]+""", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,11 @@ class Origin:
         """The first line on which `word` stands whole."""
         found = re.search(rf"(?<!\w){re.escape(word)}(?!\w)", self.text)
         return self.line_at(found.start()) if found else None
+
+    def part(self, text: str) -> Origin:
+        """A string that stands somewhere in this text, such as a hook or a value in YAML."""
+        start = self.text.find(text.strip().partition("\n")[0])
+        return Origin(self.label, text, self.line_at(max(start, 0)))
 
     def quote(self, line: int) -> str:
         """That line as an error shows it, or nothing if it is blank."""
@@ -86,7 +92,9 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> str:
 
 
 def scrub(text: str) -> str:
-    """Hide the values of dbt's secret environment variables."""
+    """Hide the values of dbt's secret environment variables, and tokens in Spark URLs."""
+    if "sc://" in text:
+        text = _URL_SECRET.sub(r"\1*****", text)
     secrets = [os.environ[name] for name in os.environ if name.startswith(SECRET_PREFIX)]
     for secret in sorted(filter(str.strip, secrets), key=len, reverse=True):
         text = text.replace(secret, "*****")

@@ -19,6 +19,9 @@ Kind = Literal[
     "analysis",
     "exposure",
     "metric",
+    "semantic_model",
+    "saved_query",
+    "group",
 ]
 REFERABLE_KINDS = frozenset({"model", "seed", "snapshot"})
 
@@ -86,3 +89,19 @@ class Node:
         """The key's columns or expressions, as written."""
         key = self.config.get("unique_key") or []
         return [key] if isinstance(key, str) else list(key)
+
+    @property
+    def is_referable(self) -> bool:
+        return self.kind in REFERABLE_KINDS
+
+    @property
+    def version(self) -> str | None:
+        return _text(self.properties.get("version"))
+
+    @property
+    def latest_version(self) -> str | None:
+        return _text(self.properties.get("latest_version"))
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)

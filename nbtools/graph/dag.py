@@ -1,0 +1,211 @@
+"""The nodes of a project, and who reads whom.
+
+Edges are found from names when asked for, and remembered until the graph's shape changes. So an
+edit to a model's SQL costs the same in a project of any size.
+"""
+
+from __future__ import annotations
+
+import graphlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from nbtools.errors import Error, did_you_mean
+from nbtools.graph.nodes import REFERABLE_KINDS, Node, Ref
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.root = ""  # the project's own package
+        self.nodes: dict[str, Node] = {}  # by id; the enabled ones
+        self._named: defaultdict[str, list[Node]] = defaultdict(list)  # the disabled too
+        self._placed: defaultdict[tuple[str, ...], list[Node]] = defaultdict(list)
+        self._readers: defaultdict[str, set[str]] = defaultdict(set)
+        self._parents: dict[str, list[str]] = {}
+        self._reach: dict[tuple[str, str], list[str]] = {}
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self.nodes.values())
+
+    def replace(self, old: Iterable[Node], new: Iterable[Node]) -> None:
+        old, new = list(old), list(new)
+        for node in old:
+            self._named[node.name].remove(node)
+            if self.nodes.get(node.id) is node:
+                del self.nodes[node.id]
+                self._placed[_place(node)].remove(node)
+                for ref in node.refs:
+                    self._readers[ref.name].discard(node.id)
+        for node in new:
+            self._named[node.name].append(node)
+            if node.is_enabled and node.id not in self.nodes:
+                self.nodes[node.id] = node
+                self._placed[_place(node)].append(node)
+                for ref in node.refs:
+                    self._readers[ref.name].add(node.id)
+        if list(map(_shape, old)) != list(map(_shape, new)):
+            self._parents.clear()
+            self._reach.clear()
+
+    def find(self, ref: Ref, reader: Node | None = None) -> Node | None:
+        """The enabled node that a ref names: the reader's package first, then the root."""
+        if ref.kind == "id":
+            return self.nodes.get(ref.name)
+        found = [node for node in self._candidates(ref) if node.is_enabled]
+        own = reader.package if reader else self.root
+        return min(found, key=lambda n: (n.package != own, n.package != self.root), default=None)
+
+    def named(self, name: str) -> Node:
+        """The node that a user means by a name or an id."""
+        found = self.find(Ref(name)) or self.nodes.get(name)
+        found = found or next((n for n in self._named.get(name, ()) if n.is_enabled), None)
+        if found:
+            return found
+        if self._named.get(name):
+            raise Error(f"'{name}' is disabled.")
+        hint = did_you_mean(name, (node.name for node in self))
+        raise Error(f"Nothing named '{name}' is defined.", hint=hint)
+
+    def parents(self, node: Node) -> list[Node]:
+        return [self.nodes[id] for id in self._parent_ids(node.id)]
+
+    def children(self, node: Node) -> list[Node]:
+        return [self.nodes[id] for id in self._child_ids(node.id)]
+
+    def ancestors(self, node: Node) -> list[Node]:
+        """In an order in which they can be built."""
+        if (node.id, "up") not in self._reach:
+            self._reach[node.id, "up"] = self._sorted([node.id])[:-1]
+        return [self.nodes[id] for id in self._reach[node.id, "up"]]
+
+    def descendants(self, node: Node) -> list[Node]:
+        """The nearest first."""
+        if (node.id, "down") not in self._reach:
+            self._reach[node.id, "down"] = list(self.walk([node.id], up=False))
+        return [self.nodes[id] for id in self._reach[node.id, "down"]]
+
+    def walk(self, ids: Iterable[str], *, up: bool, depth: int | None = None) -> Iterator[str]:
+        """The ids that can be reached from these in one or more steps, at most `depth`."""
+        step = self._parent_ids if up else self._child_ids
+        seen: set[str] = set()
+        level, steps = set(ids), 0
+        while level and steps != depth:
+            level = {near for id in level for near in step(id)} - seen
+            seen |= level
+            steps += 1
+            yield from sorted(level)
+
+    def in_order(self, nodes: Iterable[Node]) -> list[Node]:
+        """Parents before children, even through nodes that are not among these."""
+        wanted = {node.id for node in nodes}
+        return [self.nodes[id] for id in self._sorted(wanted) if id in wanted]
+
+    def unresolved(self, node: Node) -> list[Ref]:
+        if len(self._parent_ids(node.id)) == len(node.refs):
+            return []
+        return [ref for ref in node.refs if self.find(ref, node) is None]
+
+    def check(self, nodes: Iterable[Node], is_frame: Callable[[str], bool]) -> None:
+        """Raise the first thing that keeps these nodes from being built."""
+        for node in nodes:
+            self.check_name(node)
+            for other in self._placed[_place(node)]:
+                if other is not node and _place(node):
+                    raise Error(
+                        f"'{node.name}' and '{other.name}' would both be built as"
+                        f" {node.schema}.{node.alias}.",
+                        origin=node.origin,
+                        hint="Give one of them another alias or schema.",
+                    )
+            for ref in self.unresolved(node):
+                if not node.is_test and not (ref.kind == "ref" and is_frame(ref.name)):
+                    raise self.missing(ref, node)
+
+    def check_name(self, node: Node) -> None:
+        for other in self._named[node.name]:
+            if other is not node and _are_namesakes(node, other):
+                raise Error(
+                    f"'{node.name}' is already the name of a {other.kind} ({other.origin.label}).",
+                    origin=node.origin,
+                    hint=f"Choose another name, or first run %nb drop {node.name}." * node.in_cell,
+                )
+
+    def missing(self, ref: Ref, reader: Node) -> Error:
+        """The error for a ref that finds nothing."""
+        line = reader.origin.line_of(ref.name.rpartition(".")[2])
+        if self._candidates(ref):
+            return Error(f"{ref} names a node that is disabled.", origin=reader.origin, line=line)
+        kinds = {"source"} if ref.kind == "source" else REFERABLE_KINDS
+        hints = [did_you_mean(ref.name, (node.name for node in self if node.kind in kinds))]
+        if ref.kind == "source":
+            hints.append(
+                f"Declare it under sources: in {'a %%yaml cell' if reader.in_cell else 'YAML'}."
+            )
+        elif reader.in_cell:
+            hints.append(f"If '{ref.name}' is in another cell, run that cell first.")
+        message = f"{ref} names nothing that is defined."
+        return Error(message, origin=reader.origin, line=line, hint=" ".join(hints).strip())
+
+    def _candidates(self, ref: Ref) -> list[Node]:
+        return [
+            node
+            for node in self._named.get(ref.name, ())
+            if (node.kind == "source" if ref.kind == "source" else node.is_referable)
+            and ref.package in (None, node.package)
+            and node.version == (ref.version or node.latest_version)
+        ]
+
+    def _parent_ids(self, id: str) -> list[str]:
+        if id not in self._parents:
+            node = self.nodes[id]
+            found = (self.find(ref, node) for ref in node.refs)
+            self._parents[id] = list(dict.fromkeys(parent.id for parent in found if parent))
+        return self._parents[id]
+
+    def _child_ids(self, id: str) -> list[str]:
+        readers = self._readers[self.nodes[id].name] | self._readers[id]
+        return sorted(reader for reader in readers if id in self._parent_ids(reader))
+
+    def _sorted(self, ids: Iterable[str]) -> list[str]:
+        """These and all their ancestors, level by level."""
+        ids = list(ids)
+        sorter = graphlib.TopologicalSorter(
+            {id: self._parent_ids(id) for id in (*ids, *self.walk(ids, up=True))}
+        )
+        try:
+            sorter.prepare()
+        except graphlib.CycleError as error:
+            raise self._cycle([self.nodes[id] for id in reversed(error.args[1])]) from None
+        order: list[str] = []
+        while level := sorted(sorter.get_ready()):
+            order += level
+            sorter.done(*level)
+        return order
+
+    @staticmethod
+    def _cycle(nodes: list[Node]) -> Error:
+        path = " -> ".join(node.name for node in nodes)
+        return Error(
+            f"These read one another in a cycle: {path}.",
+            origin=nodes[0].origin,
+            line=nodes[0].origin.line_of(nodes[1].name),
+            hint="A model reads its own table as {{ this }}." * (len(nodes) == 2),
+        )
+
+
+def _shape(node: Node) -> tuple[object, ...]:
+    return node.id, node.refs, node.is_enabled, node.latest_version
+
+
+def _place(node: Node) -> tuple[str, ...]:
+    """Where the node is built, if it is."""
+    if node.kind not in REFERABLE_KINDS or node.is_ephemeral:
+        return ()
+    return tuple((part or "").lower() for part in (node.database, node.schema, node.alias))
+
+
+def _are_namesakes(one: Node, other: Node) -> bool:
+    if not (one.is_enabled and other.is_enabled):
+        return False
+    same_scope = (one.package, one.version) == (other.package, other.version)
+    return one.id == other.id or (same_scope and one.is_referable and other.is_referable)

@@ -1,0 +1,171 @@
+"""dbt's node selection: a space is a union, a comma an intersection, and + follows the graph."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Any
+
+from nbtools.errors import Error, did_you_mean
+from nbtools.graph.dag import Graph
+from nbtools.graph.nodes import Node
+
+Method = Callable[[Node, str], bool]
+INDIRECT_MODES = ("eager", "cautious", "buildable", "empty")
+_TERM = re.compile(
+    r"(?P<at>@)?(?:(?P<up>[0-9]{0,6})\+)?(?:(?P<method>[\w.]+):)?"
+    r"(?P<value>[^+@:].*?)(?:\+(?P<down>[0-9]{0,6}))?"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    method: str
+    value: str
+    up: int | None = 0  # None is any depth
+    down: int | None = 0
+    at: bool = False
+
+
+def parse(text: str) -> Term:
+    found = _TERM.fullmatch(text)
+    if not found or found["value"].endswith(("+", ":")) or (found["at"] and "+" in text):
+        raise Error(
+            f"'{text}' is not a selector.",
+            hint="Selectors look like orders, +orders, orders+2, @orders, tag:daily or a,b.",
+        )
+    value = found["value"]
+    implied = "path" if "/" in value else "file" if value.endswith(_FILE_ENDINGS) else "fqn"
+    up, down = (_depth(found[side]) for side in ("up", "down"))
+    return Term(found["method"] or implied, value, up, down, bool(found["at"]))
+
+
+def _depth(digits: str | None) -> int | None:
+    return 0 if digits is None else int(digits) if digits else None
+
+
+class Selector:
+    """Applies selectors to a graph. `methods` adds to the built-in ones, as `state` does."""
+
+    def __init__(
+        self, graph: Graph, indirect: str = "eager", methods: Mapping[str, Method] | None = None
+    ) -> None:
+        self._graph, self._indirect = graph, indirect
+        self._methods = {**_METHODS, **(methods or {})}
+        self.unmatched: list[str] = []
+
+    def select(self, select: Iterable[str] = (), exclude: Iterable[str] = ()) -> list[Node]:
+        wanted, unwanted = (" ".join(words).split() for words in (select, exclude))
+        chosen = self._union(wanted, self._indirect) if wanted else set(self._graph.nodes)
+        return [self._graph.nodes[id] for id in sorted(chosen - self._union(unwanted, "eager"))]
+
+    def _union(self, words: list[str], indirect: str) -> set[str]:
+        chosen: set[str] = set()
+        for word in words:
+            terms = [self._reach(parse(part)) for part in word.split(",")]
+            found = set.intersection(*(ids | self._tests(ids, indirect) for ids in terms))
+            if not found:
+                self.unmatched.append(word)
+            chosen |= found
+        return chosen | self._tests(chosen, "cautious") if indirect == "cautious" else chosen
+
+    def _reach(self, term: Term) -> set[str]:
+        matches, walk = self._method(term.method), self._graph.walk
+        ids = {node.id for node in self._graph if matches(node, term.value)}
+        if term.at:
+            ids.update(list(walk(ids, up=False)))
+            return {*ids, *walk(ids, up=True)}
+        return {*ids, *walk(ids, up=True, depth=term.up), *walk(ids, up=False, depth=term.down)}
+
+    def _tests(self, ids: set[str], indirect: str) -> set[str]:
+        """The tests that come with these nodes."""
+        graph = self._graph
+        tests = {id for id in graph.walk(ids, up=False, depth=1) if graph.nodes[id].is_test}
+        if indirect in ("eager", "empty"):
+            return tests if indirect == "eager" else set()
+        available = {*ids, *graph.walk(ids, up=True)} if indirect == "buildable" else ids
+        return {id for id in tests if available.issuperset(graph.walk([id], up=True, depth=1))}
+
+    def _method(self, name: str) -> Method:
+        if name.startswith("config."):
+            return lambda node, value: _config(node.config, name.split(".")[1:], value)
+        if name not in self._methods:
+            known = [*self._methods, "config.KEY"]
+            hint = did_you_mean(name, known) or f"The methods are {', '.join(sorted(known))}."
+            raise Error(f"'{name}:' is not a selection method that nbtools has.", hint=hint)
+        return self._methods[name]
+
+
+def _fqn(node: Node, value: str) -> bool:
+    if node.kind in ("source", "operation"):
+        return False
+    if value in (node.name, *node.fqn[-1:]):
+        return True
+    if node.version and value in (f"{node.name}.v{node.version}", f"{node.name}_v{node.version}"):
+        return True
+    names = (".".join(node.fqn), ".".join(node.fqn[1:]))
+    if any(wildcard in value for wildcard in "*?["):
+        return any(fnmatchcase(name, value) for name in (*names, node.name))
+    return any(f"{name}.".startswith(f"{value}.") for name in names)
+
+
+def _path(node: Node, value: str) -> bool:
+    path, pattern = PurePosixPath(node.path), str(PurePosixPath(value))
+    return any(fnmatchcase(str(one), pattern) for one in (path, *path.parents))
+
+
+def _file(node: Node, value: str) -> bool:
+    path = PurePosixPath(node.path)
+    return fnmatchcase(path.name, value) or fnmatchcase(path.stem, value)
+
+
+def _source(node: Node, value: str) -> bool:
+    patterns = (value, f"{value}.*")
+    names = (node.name, f"{node.package}.{node.name}")
+    return node.kind == "source" and any(fnmatchcase(n, p) for n in names for p in patterns)
+
+
+def _config(setting: Any, keys: list[str], value: str) -> bool:
+    for key in keys:
+        setting = setting.get(key) if isinstance(setting, Mapping) else None
+    settings = setting if isinstance(setting, list) else [setting]
+    return any(str(one).lower() == value.lower() for one in settings if one is not None)
+
+
+def _test_type(node: Node, value: str) -> bool:
+    if node.kind != "test":
+        return node.kind == "unit_test" and value == "unit"
+    return value in ("data", "generic" if "test_metadata" in node.properties else "singular")
+
+
+def _version(node: Node, value: str) -> bool:
+    version, latest = node.version, node.latest_version
+    if version is None or latest is None:
+        return value == "none" and node.kind == "model"
+    is_older = (len(version), version) < (len(latest), latest)
+    return value == ("latest" if version == latest else "old" if is_older else "prerelease")
+
+
+def _of_kind(kind: str) -> Method:
+    return lambda node, value: node.kind == kind and fnmatchcase(node.name, value)
+
+
+_FILE_ENDINGS = (".sql", ".py", ".csv", ".sqlx")
+_METHODS: Mapping[str, Method] = {
+    "fqn": _fqn,
+    "path": _path,
+    "file": _file,
+    "source": _source,
+    "test_type": _test_type,
+    "version": _version,
+    "tag": lambda node, value: any(fnmatchcase(tag, value) for tag in node.tags),
+    "package": lambda node, value: fnmatchcase(node.package, value),
+    "resource_type": lambda node, value: node.kind == value,
+    "group": lambda node, value: _config(node.config, ["group"], value),
+    "access": lambda node, value: _config(node.config, ["access"], value),
+    "test_name": lambda node, value: _config(node.properties, ["test_metadata", "name"], value),
+    **{kind: _of_kind(kind) for kind in ("exposure", "metric", "unit_test")},
+}
