@@ -1,0 +1,151 @@
+"""dbt's `adapter`. While parsing it knows nothing; while running it asks the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from nbtools.engines import relation as engines
+from nbtools.errors import Error
+from nbtools.jinja.context import BoundMacro
+from nbtools.jinja.relation import Column, Relation, is_stored, located
+from nbtools.jinja.table import Table
+
+if TYPE_CHECKING:
+    from nbtools.jinja.phase import NodeContext
+    from nbtools.jinja.running import RunContext
+
+_PARENT_ADAPTERS = {"redshift": ["postgres"], "databricks": ["spark"]}
+
+
+class ParseAdapter:
+    Column = Column
+
+    def __init__(self, context: NodeContext) -> None:
+        self._context = context
+        self.Relation = Relation(_quote_mark=context.quote_mark)
+
+    def type(self) -> str:
+        return self._context.dialect
+
+    def quote(self, identifier: str) -> str:
+        return self.Relation.quoted(str(identifier))
+
+    def quote_as_configured(self, identifier: str, quote_key: str) -> str:
+        return self.quote(identifier)
+
+    def quote_seed_column(self, column: str, quote_config: bool | None) -> str:
+        return column if quote_config is False else self.quote(column)
+
+    def dispatch(self, macro_name: str, macro_namespace: str | None = None) -> BoundMacro:
+        """Each package in turn is asked for this database's version, then for the default."""
+        context, scope = self._context, self._context.scope
+        packages = scope.search_order(macro_namespace) if macro_namespace else [None]
+        prefixes = [self.type(), *_PARENT_ADAPTERS.get(self.type(), ()), "default"]
+        names = [
+            f"{package}.{prefix}__{macro_name}" if package else f"{prefix}__{macro_name}"
+            for package in packages
+            for prefix in prefixes
+        ]
+        candidates = [(name, context.macro(name)) for name in names]
+        if context.observer:
+            context.observer.dispatch(macro_name, candidates)
+        for _, macro in candidates:
+            if macro:
+                return BoundMacro(context, macro)
+        raise Error(f"adapter.dispatch('{macro_name}') found none of: {', '.join(names)}.")
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        """While parsing, a question about the database has an empty answer."""
+        if name.startswith("_") or name not in vars(RunAdapter):
+            raise AttributeError(name)
+        is_list = "column" in name or name.startswith("list_")
+        return lambda *args, **kwargs: [] if is_list else None
+
+
+class RunAdapter(ParseAdapter):
+    _context: RunContext
+
+    def __init__(self, context: RunContext) -> None:
+        super().__init__(context)
+        self._engine = context.engine
+
+    def get_relation(self, database: str | None, schema: str, identifier: str) -> Relation | None:
+        wanted = self._context.locate(self.Relation.create(database, schema, identifier))
+        found = self._engine.find(wanted)
+        return found and self.Relation.create(database, schema, identifier, found.kind)
+
+    def get_columns_in_relation(self, relation: Relation) -> list[Column]:
+        if isinstance(relation, Relation) and not is_stored(relation):
+            return self.get_column_schema_from_query(f"select * from {relation.render()}")
+        found = self._context.locate(relation)
+        return self._columns(f"describe {found}", lambda: self._engine.columns(found))
+
+    def get_column_schema_from_query(self, sql: str) -> list[Column]:
+        sql = self._context.translate(sql)
+        return self._columns(f"describe {sql}", lambda: self._engine.describe(sql))
+
+    def get_missing_columns(self, from_relation: Relation, to_relation: Relation) -> list[Column]:
+        present = {column.column for column in self.get_columns_in_relation(to_relation)}
+        return [c for c in self.get_columns_in_relation(from_relation) if c.column not in present]
+
+    def list_schemas(self, database: str | None = None) -> list[str]:
+        return self._engine.schemas(database and database.strip('"'))
+
+    def check_schema_exists(self, database: str | None, schema: str) -> bool:
+        return schema.lower() in map(str.lower, self.list_schemas(database))
+
+    def list_relations(self, database: str | None, schema: str | None = None) -> list[Relation]:
+        found = self._engine.relations(database, schema)
+        return [
+            Relation.of(relation, self._context.quote_mark)
+            for relation in found
+            if relation.schema != engines.STATE_SCHEMA
+        ]
+
+    def list_relations_without_caching(self, schema_relation: Relation) -> list[Relation]:
+        return self.list_relations(schema_relation.database, schema_relation.schema)
+
+    def create_schema(self, relation: Relation) -> str:
+        self._engine.create_schema(located(relation.replace_path(identifier="_")))
+        return ""
+
+    def drop_schema(self, relation: Relation) -> str:
+        self._context.query(f"drop schema if exists {relation.without_identifier()} cascade")
+        return ""
+
+    def drop_relation(self, relation: Relation) -> str:
+        self._engine.drop(self._context.locate(relation))
+        return ""
+
+    def truncate_relation(self, relation: Relation) -> str:
+        self._context.query(f"delete from {relation.render()} where true")
+        return ""
+
+    def rename_relation(self, from_relation: Relation, to_relation: Relation) -> str:
+        self._engine.rename(*map(self._context.locate, (from_relation, to_relation)))
+        return ""
+
+    def execute(
+        self, sql: str, auto_begin: bool = False, fetch: bool = False, limit: int | None = None
+    ) -> tuple[str, Table]:
+        return "OK", self._context.query(sql, fetch=fetch)
+
+    def add_query(self, sql: str, *args: Any, **kwargs: Any) -> tuple[None, None]:
+        self._context.query(sql)
+        return None, None
+
+    def commit(self, *args: Any, **kwargs: Any) -> str:
+        """A node is one transaction, and there is no cache of relations to keep up."""
+        return ""
+
+    cache_added = cache_dropped = cache_renamed = commit_if_has_connection = commit
+    expand_target_column_types = valid_snapshot_target = commit
+
+    def _columns(
+        self, question: str, ask: Callable[[], tuple[engines.Column, ...]]
+    ) -> list[Column]:
+        heading = tuple(engines.Column(name, "VARCHAR") for name in ("name", "type"))
+        answer = self._context.observed(question, lambda: engines.Rows(heading, list(ask())))
+        mark = self._context.quote_mark
+        return [Column(name, dtype, _quote_mark=mark) for name, dtype in answer.rows]

@@ -1,0 +1,80 @@
+"""Nodes as the plain dicts that templates know as `model` and `graph`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from pathlib import PurePosixPath
+from typing import Any
+
+from nbtools.engines.relation import Relation
+from nbtools.graph.dag import Graph
+from nbtools.graph.nodes import Node
+from nbtools.jinja.scope import Scope
+
+_SECTIONS = {
+    "source": "sources",
+    "exposure": "exposures",
+    "metric": "metrics",
+    "semantic_model": "semantic_models",
+    "saved_query": "saved_queries",
+    "group": "groups",
+}
+_OPTIONAL = ("version", "latest_version", "deprecation_date", "patch_path")
+_COLUMN = {"description": "", "data_type": None, "quote": None, "constraints": [], "meta": {}}
+
+
+def node_dict(node: Node, scope: Scope, parents: Iterable[Node] = ()) -> dict[str, Any]:
+    """A copy, so that a template which changes it changes nothing else."""
+    database = node.database or scope.target["database"]
+    config, properties = deepcopy((dict(node.config), dict(node.properties)))
+    macros = (scope.macros.written(key[6:]) for key in node.reads if key.startswith("macro:"))
+    return {
+        **dict.fromkeys(_OPTIONAL),
+        "description": "",
+        "constraints": [],
+        **properties,
+        "unique_id": node.id,
+        "name": node.name.partition(".")[2] if node.kind == "source" else node.name,
+        "resource_type": node.kind,
+        "package_name": node.package,
+        "original_file_path": node.path,
+        "path": node.path
+        if node.kind == "source"
+        else "/".join(PurePosixPath(node.path).parts[1:]),
+        "fqn": list(node.fqn),
+        "database": database,
+        "schema": node.schema,
+        "identifier" if node.kind == "source" else "alias": node.alias,
+        "relation_name": str(Relation(database, node.schema, node.alias)),
+        "language": node.language,
+        "raw_code": node.origin.text,
+        "config": config,
+        "unrendered_config": config,
+        "tags": node.tags,
+        **{key: config.get(key) for key in ("meta", "group", "access", "contract", "docs")},
+        "columns": _columns(properties.get("columns") or ()),
+        "refs": [
+            {"name": ref.name, "package": ref.package, "version": ref.version}
+            for ref in node.refs
+            if ref.kind == "ref"
+        ],
+        "sources": [ref.name.split(".", 1) for ref in node.refs if ref.kind == "source"],
+        "depends_on": {
+            "nodes": [parent.id for parent in parents],
+            "macros": sorted(f"macro.{macro}" for found in macros for macro in found),
+        },
+    }
+
+
+def _columns(columns: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    return {c["name"]: {**_COLUMN, "tags": [], **(c.get("config") or {}), **c} for c in columns}
+
+
+def graph_dict(graph: Graph, scope: Scope) -> dict[str, dict[str, Any]]:
+    sections: dict[str, dict[str, Any]] = {name: {} for name in ("nodes", *_SECTIONS.values())}
+    for node in graph:
+        if node.kind != "unit_test" and not (node.is_test and graph.unresolved(node)):
+            entry = node_dict(node, scope, graph.parents(node))
+            sections[_SECTIONS.get(node.kind, "nodes")][node.id] = entry
+    return sections

@@ -1,0 +1,122 @@
+"""The parse phase: a template is rendered only to learn its config and what it refers to."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import jinja2
+
+from nbtools.errors import Error
+from nbtools.graph.nodes import Node, Ref
+from nbtools.jinja import sandbox
+from nbtools.jinja.adapter import ParseAdapter
+from nbtools.jinja.manifest import node_dict
+from nbtools.jinja.observer import Observer
+from nbtools.jinja.phase import NodeContext
+from nbtools.jinja.relation import Relation
+from nbtools.jinja.scope import Scope
+
+UNGUARDED = (
+    "A template is rendered twice: first to find its refs and config, when no query is sent,\n"
+    "and then to run it. Use a query's result only inside {% if execute %} ... {% endif %}."
+)
+
+
+class ParseContext(NodeContext):
+    environment = sandbox.PARSING
+    name_sql = None
+    name_graph = property(lambda self: {})
+    name_selected_resources = property(lambda self: [])
+
+    def __init__(self, scope: Scope, node: Node, observer: Observer | None = None) -> None:
+        super().__init__(scope, node, observer)
+        self.refs: list[Ref] = []
+        self.configs: list[Mapping[str, Any]] = []
+
+    def relation_for(self, ref: Ref) -> Relation:
+        self.refs.append(ref)
+        return self.name_this
+
+    def is_incremental(self) -> bool:
+        return False
+
+    def missing_var(self, name: str) -> None:
+        return None
+
+    @cached_property
+    def name_this(self) -> Relation:
+        parts = self.name_database, self.name_schema, self.node.alias or self.node.name
+        return Relation(*parts, _quote_mark=self.quote_mark)
+
+    @cached_property
+    def name_model(self) -> dict[str, Any]:
+        return node_dict(self.node, self.scope)
+
+    name_config = property(lambda self: ParseConfig(self.configs))
+    name_adapter = property(ParseAdapter)
+
+    def name_statement(self, *args: Any, **kwargs: Any) -> str:
+        return ""
+
+    name_store_result = name_store_raw_result = name_statement
+
+    def name_run_query(self, sql: str) -> Unsent:
+        return Unsent()
+
+    def name_load_result(self, name: str) -> Unsent:
+        return Unsent()
+
+
+class Unsent(jinja2.Undefined):
+    """The result of a query while parsing."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        super().__init__(hint="A query's result is used before there is one.", exc=_unguarded)  # type: ignore[arg-type]
+
+    def __getattr__(self, name: str) -> Any:
+        # As in dbt, load_result(...).table is undefined too, and only using that is an error.
+        return self if name in ("table", "data", "response") else super().__getattr__(name)
+
+    def __getitem__(self, key: Any) -> Any:  # type: ignore[override]
+        return self.__getattr__(str(key))
+
+
+def _unguarded(message: str) -> Error:
+    return Error(message, hint=UNGUARDED)
+
+
+class ParseConfig:
+    def __init__(self, configs: list[Mapping[str, Any]]) -> None:
+        self._configs = configs
+
+    def __call__(self, *args: Any, **settings: Any) -> str:
+        if args and (settings or len(args) > 1 or not isinstance(args[0], Mapping)):
+            raise Error(
+                "config() takes named settings.", hint="As in config(materialized='table')."
+            )
+        settings = dict(args[0]) if args else settings
+        for key, value in settings.items():
+            for one in value if isinstance(value, list) else [value]:
+                if isinstance(one, jinja2.Undefined):
+                    name = one._undefined_name
+                    hint = f"If it is meant as text, put it in quotes: '{name}'." if name else ""
+                    raise Error(f"The config {key} is given something undefined.", hint=hint)
+        self._configs.append(settings)
+        return ""
+
+    def set(self, name: str, value: Any) -> str:
+        return self({name: value})
+
+    def get(self, *args: Any, **kwargs: Any) -> str:
+        return ""
+
+    require = meta_get = meta_require = get
+
+    def persist_relation_docs(self) -> bool:
+        return False
+
+    persist_column_docs = persist_relation_docs

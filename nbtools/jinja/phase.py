@@ -1,0 +1,126 @@
+"""What a node's template sees in either phase. `parsing` and `running` fill in the rest."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+
+from nbtools.errors import Error
+from nbtools.graph.nodes import Node, Ref
+from nbtools.jinja.context import Context
+from nbtools.jinja.observer import Observer
+from nbtools.jinja.relation import Column, Relation
+from nbtools.jinja.scope import Scope
+from nbtools.results.base import Finding
+
+_BACKTICK_DIALECTS = frozenset({"bigquery", "databricks", "hive", "mysql", "spark"})
+
+
+class NodeContext(Context, ABC):
+    has_macros = True
+
+    def __init__(self, scope: Scope, node: Node, observer: Observer | None = None) -> None:
+        super().__init__(scope, node.package, observer)
+        self.node = node
+        self.dialect: str = node.config.get("dialect") or scope.target["type"]
+        self.findings: list[Finding] = []
+
+    @property
+    def quote_mark(self) -> str:
+        return "`" if self.dialect in _BACKTICK_DIALECTS else '"'
+
+    @abstractmethod
+    def relation_for(self, ref: Ref) -> Relation: ...
+
+    @abstractmethod
+    def is_incremental(self) -> bool: ...
+
+    def slip(self, error: Error) -> None:
+        """A mistake that dbt lets through: an error in a cell, a finding in an opened project."""
+        if self.node.in_cell:
+            raise error
+        place = self.places()[-1]
+        finding = Finding(
+            "slip", str(Error(error.message).at(place.origin, place.line)), error.hint
+        )
+        if finding not in self.findings:
+            self.findings.append(finding)
+
+    def name_ref(self, *names: Any, v: Any = None, version: Any = None) -> Relation:
+        _require_names("ref", names, (1, 2), "ref('model') or ref('package', 'model')")
+        version = version if v is None else v
+        package = str(names[0]) if len(names) == 2 else None
+        pinned = None if version is None else str(version)
+        return self.relation_for(Ref(str(names[-1]), "ref", package, pinned))
+
+    def name_source(self, *names: Any, **named: Any) -> Relation:
+        names += tuple(named[key] for key in ("source_name", "table_name") if key in named)
+        _require_names("source", names, (2,), "source('source', 'table')")
+        return self.relation_for(Ref(".".join(names), "source"))
+
+    @property
+    def name_is_incremental(self) -> MustBeCalled:
+        return MustBeCalled(self, "is_incremental", self.is_incremental)
+
+    @property
+    def name_target(self) -> dict[str, Any]:
+        return {**self.scope.target, "type": self.dialect}
+
+    @cached_property
+    def name_api(self) -> SimpleNamespace:
+        return SimpleNamespace(Relation=Relation(_quote_mark=self.quote_mark), Column=Column)
+
+    @property
+    def name_nbtools(self) -> SimpleNamespace:
+        """What built-in macros can tell us."""
+        return SimpleNamespace(used_default=self._used_default, finding=self._finding)
+
+    name_database = property(lambda self: self.node.database or self.scope.target["database"])
+    name_schema = property(lambda self: self.node.schema or self.scope.target["schema"])
+    name_pre_hooks = property(lambda self: [*self.node.config.get("pre-hook", ())])
+    name_post_hooks = property(lambda self: [*self.node.config.get("post-hook", ())])
+
+    def name_write(self, payload: str) -> str:
+        return ""
+
+    def _finding(self, code: str, message: str, cure: str = "") -> str:
+        if (finding := Finding(code, message, cure)) not in self.findings:
+            self.findings.append(finding)
+        return ""
+
+    def _used_default(self, sql: str, relation: object, default: Any) -> str:
+        if self.observer:
+            self.observer.used_default(sql, relation, default)
+        return self._finding(
+            "used-default",
+            f"{relation} does not exist, so the default {default!r} stood in for its values.",
+            "Build that relation first, then this model again.",
+        )
+
+
+class MustBeCalled:
+    """A function that people forget to call, and that would then always be true."""
+
+    def __init__(self, context: NodeContext, name: str, function: Callable[[], Any]) -> None:
+        self._context, self._name, self._function = context, name, function
+
+    def __call__(self) -> Any:
+        return self._context.overridden_macros.get(self._name, self._function())
+
+    def __bool__(self) -> bool:
+        message = f"{self._name} without brackets is always true."
+        self._context.slip(Error(message, hint=f"Write {self._name}()."))
+        return True
+
+    def __str__(self) -> str:
+        return str(bool(self))
+
+
+def _require_names(
+    function: str, names: tuple[Any, ...], counts: tuple[int, ...], use: str
+) -> None:
+    if len(names) not in counts or not all(isinstance(name, str) for name in names):
+        raise Error(f"{function}() takes names in quotes.", hint=f"Write {use}.")

@@ -1,0 +1,136 @@
+"""A query's result, with the part of agate's interface that macros use."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from nbtools.engines.relation import Rows
+
+
+class Keyed(Sequence[Any]):
+    """Values that can be reached by position or by name: a row, or a table's columns."""
+
+    def __init__(self, values: Iterable[Any], keys: tuple[str, ...] | None = None) -> None:
+        self._values, self._keys = tuple(values), keys
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return self._values[key]
+        if key not in (self._keys or ()):
+            raise KeyError(key)
+        return self._values[(self._keys or ()).index(key)]
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._values)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self._values == tuple(other)
+
+    def __repr__(self) -> str:
+        return f"<agate.{type(self).__name__}: {self._values}>"
+
+    def values(self) -> tuple[Any, ...]:
+        return self._values
+
+    def keys(self) -> tuple[str, ...] | None:
+        return self._keys
+
+    def items(self) -> tuple[tuple[str, Any], ...]:
+        return tuple(zip(self._keys or (), self._values, strict=False))
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        try:
+            return self[key]
+        except LookupError:
+            return default
+
+    def dict(self) -> Any:
+        return dict(self.items())
+
+
+class Row(Keyed):
+    pass
+
+
+class Column(Keyed):
+    def __init__(self, name: str, values: Iterable[Any]) -> None:
+        super().__init__(values)
+        self.name = name
+
+    def values_distinct(self) -> tuple[Any, ...]:
+        return tuple(dict.fromkeys(self._values))
+
+    def values_without_nulls(self) -> tuple[Any, ...]:
+        return tuple(value for value in self._values if value is not None)
+
+
+class Table(Sequence[Row]):
+    def __init__(
+        self, names: Iterable[str], rows: Iterable[Iterable[Any]], say: Callable[[str], Any]
+    ) -> None:
+        self.column_names = _distinct(names)
+        self.rows = Keyed(Row(row, self.column_names) for row in rows)
+        self._say = say
+
+    @classmethod
+    def of(cls, result: Rows, say: Callable[[str], Any]) -> Table:
+        names = (column.name for column in result.columns)
+        return cls(names, (map(_as_in_dbt, row) for row in result.rows), say)
+
+    @cached_property
+    def columns(self) -> Keyed:
+        names = self.column_names
+        return Keyed((Column(n, (row[i] for row in self)) for i, n in enumerate(names)), names)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.rows[index]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def limit(self, count: int) -> Table:
+        return Table(self.column_names, self.rows[:count], self._say)
+
+    def select(self, key: str | Sequence[str]) -> Table:
+        names = [key] if isinstance(key, str) else key
+        return Table(names, ([row[name] for name in names] for row in self), self._say)
+
+    def rename(self, column_names: Any) -> Table:
+        if isinstance(column_names, dict):
+            column_names = [column_names.get(name, name) for name in self.column_names]
+        return Table(column_names, self.rows, self._say)
+
+    def print_table(self, max_rows: int | None = 20, **_: Any) -> str:
+        shown = [self.column_names, *self.rows[:max_rows]]
+        lines = [["" if value is None else str(value) for value in row] for row in shown]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(1, ["-" * width for width in widths])
+        self._say("\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines))
+        return ""
+
+
+def _as_in_dbt(value: Any) -> Any:
+    if isinstance(value, float):
+        return Decimal(repr(value))
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, default=lambda v: float(v) if isinstance(v, Decimal) else str(v))
+    return value
+
+
+def _distinct(names: Iterable[str]) -> tuple[str, ...]:
+    seen: dict[str, int] = {}
+    distinct = []
+    for name in names:
+        seen[name] = seen.get(name, 0) + 1
+        distinct.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+    return tuple(distinct)
