@@ -1,0 +1,25 @@
+"""dbt and Dataform models in Jupyter cells, built on DuckDB in milliseconds."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from nbtools.errors import Error
+from nbtools.project import Project, current
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+__all__ = ["Error", "Project", "current"]
+
+
+def load_ipython_extension(shell: InteractiveShell) -> None:
+    from nbtools import magics
+
+    magics.load(shell)
+
+
+def unload_ipython_extension(shell: InteractiveShell) -> None:
+    from nbtools import magics
+
+    magics.unload(shell)

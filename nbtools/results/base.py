@@ -25,6 +25,11 @@ class Result:
 
         return views.html(self)
 
+    def _ipython_display_(self) -> None:
+        from nbtools.views import display
+
+        display.show(self)
+
 
 class Heading(NamedTuple):
     name: str

@@ -1,0 +1,131 @@
+"""Generic tests, from the YAML that applies them. Their names and ids are dbt's."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from nbtools.errors import Error, Origin
+from nbtools.graph.nodes import Node, Ref
+from nbtools.jinja.generic_tests import GenericTest
+from nbtools.load.parser import Parser
+
+_CONFIG_KEYS = (
+    *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc"),
+    *("store_failures", "store_failures_as", "meta", "database", "schema", "alias"),
+)
+_LONGEST_NAME = 63
+
+
+def generic_tests(
+    parser: Parser, entry: Mapping[str, Any], tested: Ref, inherited: Mapping[str, Any] = {}
+) -> Iterator[Node]:
+    origin = parser.definition.origin
+    for holder in [*(entry.get("columns") or ()), entry]:
+        column = None if holder is entry else str(holder["name"])
+        if column and holder.get("quote"):
+            column = f'"{column}"'
+        own_tags = holder.get("tags") or (holder.get("config") or {}).get("tags") if column else []
+        tags = [
+            *inherited.get("tags", ()),
+            *([own_tags] if isinstance(own_tags, str) else own_tags or ()),
+        ]
+        listed = holder.get("data_tests") or holder.get("tests") or []
+        if not isinstance(listed, list):
+            raise Error(
+                "data_tests must be a list.", origin=origin, line=origin.line_of(tested.name)
+            )
+        for use in listed:
+            yield _test(parser, *_name_and_settings(use, origin), tested, column, tags)
+
+
+def _name_and_settings(use: Any, origin: Origin) -> tuple[str, dict[str, Any]]:
+    if isinstance(use, str):
+        return use, {}
+    if isinstance(use, dict) and "test_name" in use:
+        return use["test_name"], {key: use[key] for key in use if key != "test_name"}
+    if isinstance(use, dict) and len(use) == 1:
+        [(name, settings)] = use.items()
+        if isinstance(settings, dict | None):
+            return str(name), dict(settings or {})
+    raise Error(
+        f"A test is a name, or one name with its settings indented below it, not {use!r}.",
+        origin=origin,
+        line=origin.line_of(str(next(iter(use)))) if isinstance(use, dict) and use else None,
+    )
+
+
+def _test(
+    parser: Parser, macro: str, given: dict[str, Any], tested: Ref, column: str | None, tags: Any
+) -> Node:
+    config = {key: given.pop(key) for key in _CONFIG_KEYS if key in given}
+    config = parser.rendered_config(
+        {**config, **(given.pop("config", None) or {})}, parser.definition
+    )
+    custom_name, description = given.pop("name", None), given.pop("description", "")
+    arguments = {**(given.pop("arguments", None) or {}), **given}
+    if column is not None:
+        arguments["column_name"] = column
+    namespace, _, short = macro.rpartition(".")
+    metadata = {
+        "name": short,
+        "namespace": namespace or None,
+        "kwargs": {**arguments, "model": f"{{{{ get_where_subquery({_call(tested)}) }}}}"},
+    }
+    name, alias = (custom_name,) * 2 if custom_name else _names(macro, tested, arguments)
+    test = GenericTest(macro, tested, arguments)
+    node = parser.draft(
+        "test",
+        name,
+        id=f"test.{parser.package}.{name}.{_md5(name + repr(_hashable(metadata)))[-10:]}",
+        body=test,
+        properties={
+            "test_metadata": metadata,
+            "column_name": column,
+            "description": description,
+            "config": {"tags": tags, **({"alias": alias} if alias != name else {})},
+        },
+    )
+    node = parser.parsed(node, visit=test.sql, strongest=config)
+    if tested.kind == "source":
+        return node
+    attached = f"{parser.definition.kind[6:-1]}.{parser.package}.{tested.name}"
+    return replace(node, properties={**node.properties, "attached_node": attached})
+
+
+def _call(tested: Ref) -> str:
+    return f"ref('{tested.name}', version='{tested.version}')" if tested.version else str(tested)
+
+
+def _names(macro: str, tested: Ref, arguments: Mapping[str, Any]) -> tuple[str, str]:
+    """The test's name, and one short enough for a table."""
+    namespace, _, short = macro.rpartition(".")
+    target = tested.name.replace(".", "_", tested.kind == "source")
+    target += f"_v{tested.version}" if tested.version else ""
+    head = "_".join(filter(None, (namespace, "source" * (tested.kind == "source"), short, target)))
+    values = [
+        str(part)
+        for _, value in sorted(arguments.items())
+        for part in (
+            value.values()
+            if isinstance(value, dict)
+            else value
+            if isinstance(value, list)
+            else [value]
+        )
+    ]
+    name = f"{head}_" + "__".join(re.sub(r"[^0-9a-zA-Z_]+", "_", value) for value in values)
+    return name, name if len(name) <= _LONGEST_NAME else f"{head[:30]}_{_md5(name)}"
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _hashable(value[key]) for key in sorted(value, key=str)}
+    return [_hashable(item) for item in value] if isinstance(value, list) else str(value)
+
+
+def _md5(text: str) -> str:
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()

@@ -1,0 +1,143 @@
+"""The nodes that each kind of definition gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, cast
+
+from nbtools.errors import Error, Origin
+from nbtools.graph import config as configs
+from nbtools.graph.nodes import Kind, Node, Ref
+from nbtools.jinja.macros import blocks
+from nbtools.jinja.parsing import ParseContext
+from nbtools.load import data_tests
+from nbtools.load.parser import Parser, section_of
+from nbtools.load.properties import ENTRY
+
+Deriver = Callable[[Parser], Iterable[Node]]
+RUN_HOOKS = ("on-run-start", "on-run-end")
+
+
+def nodes(parser: Parser) -> list[Node]:
+    deriver = _DERIVERS.get(parser.definition.kind)
+    return list(deriver(parser)) if deriver else []
+
+
+def _templated(parser: Parser) -> Iterator[Node]:
+    definition = parser.definition
+    yield parser.parsed(parser.described(cast(Kind, definition.kind), definition.name))
+
+
+def _seed(parser: Parser) -> Iterator[Node]:
+    node = parser.described("seed", parser.definition.name, body=parser.definition.body)
+    yield parser.parsed(node, visit=lambda context: None)
+
+
+def _snapshot_blocks(parser: Parser) -> Iterator[Node]:
+    for block in blocks(parser.definition.origin):
+        if block.kind == "snapshot":
+            file = parser.definition.name
+            fqn = (parser.package, *parser.definition.folders, file, block.name)
+            yield parser.parsed(
+                parser.described("snapshot", block.name, origin=block.body, fqn=fqn)
+            )
+
+
+def _snapshot_entry(parser: Parser) -> Iterator[Node]:
+    definition = parser.definition
+    if relation := definition.body.get("relation"):
+        line = definition.origin.part(str(relation)).first_line
+        select = Origin(definition.origin.label, f"select * from {{{{ {relation} }}}}", line)
+        yield parser.parsed(parser.described("snapshot", definition.name, origin=select))
+    yield from _tests_of_entry(parser)
+
+
+def _tests_of_entry(parser: Parser) -> Iterable[Node]:
+    entry = parser.definition.body
+    parser.properties(entry, parser.definition)  # a slip in them is this definition's problem
+    version = entry.get("version")
+    tested = Ref(str(entry["name"]), version=None if version is None else str(version))
+    return () if "is_second_name" in entry else data_tests.generic_tests(parser, entry, tested)
+
+
+def _source(parser: Parser) -> Iterator[Node]:
+    definition = parser.definition
+    table = parser.properties(definition.body, definition)
+    source = parser.properties(table.pop("source"), definition)
+    shared = {key: source.get(key) for key in ("loader", "loaded_at_field", "freshness")}
+    properties = {
+        **shared,
+        **table,
+        "source_name": source["name"],
+        "source_description": source.get("description", ""),
+        "quoting": {**(source.get("quoting") or {}), **(table.get("quoting") or {})},
+        "config": configs.merge({}, source["config"], table["config"]),
+    }
+    fqn = (parser.package, *definition.folders, source["name"], table["name"])
+    node = parser.draft("source", definition.name, properties=properties, fqn=fqn)
+    config = parser.config(node)
+    database = source.get("database")
+    yield replace(
+        node,
+        config=config,
+        database=None if database == parser.scope.target["database"] else database,
+        schema=str(source.get("schema") or source["name"]),
+        alias=str(table.get("identifier") or table["name"]),
+        fingerprint=repr((config["meta"], config.get("external_location"))),
+    )
+    yield from data_tests.generic_tests(parser, definition.body, Ref(node.name, "source"), config)
+
+
+def _passive(kind: str) -> Deriver:
+    """Exposures and the like are never built, but selectors and macros see them."""
+
+    def derive(parser: Parser) -> Iterator[Node]:
+        definition = parser.definition
+        entry = parser.properties(definition.body, definition)
+        node = parser.draft(cast(Kind, kind), definition.name, properties=entry)
+        context = ParseContext(parser.scope, node)
+        for call in [*(entry.get("depends_on") or ()), entry.get("model")]:
+            if isinstance(call, str) and call.lstrip().startswith(("ref", "source")):
+                context.value(f"{{{{ {call} }}}}", definition.origin)
+        yield replace(node, config=parser.config(node), refs=tuple(context.refs))
+
+    return derive
+
+
+def _run_hooks(parser: Parser) -> Iterator[Node]:
+    origin = parser.definition.origin
+    for moment in RUN_HOOKS:
+        hooks: Any = parser.scope.setting(moment, parser.package) or []
+        for index, sql in enumerate([hooks] if isinstance(hooks, str) else hooks):
+            if not isinstance(sql, str):
+                raise Error(f"{moment} must be SQL text, or a list of such.", origin=origin)
+            name = f"{parser.package}-{moment}-{index}"
+            node = parser.draft("operation", name, origin=origin.part(sql), path="dbt_project.yml")
+            yield replace(parser.parsed(node, strongest={"tags": moment}), body=(moment, index))
+
+
+def _from(module: str) -> Deriver:
+    """A deriver that is imported only by projects that need it."""
+    return lambda parser: import_module(f"nbtools.load.{module}").derive(parser)
+
+
+_PASSIVE_KINDS = ("exposure", "metric", "semantic_model", "saved_query", "group")
+_DERIVERS: dict[str, Deriver] = {
+    "model": _templated,
+    "test": _templated,
+    "analysis": _templated,
+    "seed": _seed,
+    "snapshots": _snapshot_blocks,
+    "project": _run_hooks,
+    "python": _from("python_models"),
+    "sqlx": _from("dataform"),
+    "dataform": _from("dataform"),
+    f"{ENTRY}models": _tests_of_entry,
+    f"{ENTRY}seeds": _tests_of_entry,
+    f"{ENTRY}snapshots": _snapshot_entry,
+    f"{ENTRY}sources": _source,
+    f"{ENTRY}unit_tests": _from("unit_tests"),
+    **{ENTRY + section_of(kind): _passive(kind) for kind in _PASSIVE_KINDS},
+}

@@ -1,0 +1,215 @@
+"""Deriving one node: its properties, its config from every layer, its refs and its place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from nbtools import dialects
+from nbtools.errors import Error, Origin
+from nbtools.graph import config as configs
+from nbtools.graph.nodes import Kind, Node, Ref
+from nbtools.jinja.context import Context
+from nbtools.jinja.manifest import node_dict
+from nbtools.jinja.parsing import ParseContext
+from nbtools.jinja.scope import digest
+from nbtools.load.definitions import Definition
+from nbtools.load.properties import ENTRY
+
+if TYPE_CHECKING:
+    from nbtools.load.workspace import Workspace
+
+SECTION_OF = {"analysis": "analyses", "test": "data_tests", "saved_query": "saved_queries"}
+_UNRENDERED = frozenset({"tests", "data_tests", *configs.HOOKS, "pre_hook", "post_hook"})
+_RENDERED_PROPERTIES = ("database", "schema", "identifier", "data_type", "enabled")
+_NO_EFFECT_ON_ROWS = ("tags", "docs", "group", "access")
+
+
+class Parser:
+    """Derives one definition's nodes, and notes all that it read, so as to know when to again."""
+
+    def __init__(self, workspace: Workspace, definition: Definition) -> None:
+        self.workspace, self.scope, self.definition = workspace, workspace.scope, definition
+        self.package = definition.package or self.scope.root
+        self.reads: set[str] = set()
+        self._slips: list[str] = []
+
+    def definitions(self, kind: str) -> list[Definition]:
+        """Every definition of a kind. This one is derived again when any of them changes."""
+        self.reads.add(f"kind:{kind}")
+        return [one for one in self.workspace.definitions.values() if one.kind == kind]
+
+    def draft(self, kind: Kind, name: str, **fields: Any) -> Node:
+        """A node before its template, config or place is known."""
+        definition = self.definition
+        known = {
+            "id": f"{kind}.{self.package}.{name}",
+            "origin": definition.origin,
+            "path": definition.file,
+            "fqn": (self.package, *definition.folders, name),
+            "in_cell": definition.in_cell,
+        }
+        return Node(kind=kind, name=name, package=self.package, **known | fields)
+
+    def described(self, kind: Kind, name: str, **fields: Any) -> Node:
+        """A draft with what YAML says of it."""
+        section = section_of(kind)
+        self.reads.add(f"{ENTRY}{section}:{name}")
+        entry = self.workspace.entry(self.definition.package, section, name)
+        if entry is None:
+            return self.draft(kind, name, **fields)
+        properties = {**self.properties(entry.body, entry), "patch_path": entry.path}
+        if (version := properties.get("version")) is None:
+            return self.draft(kind, name, properties=properties, **fields)
+        node = self.draft(kind, properties["name"], properties=properties, **fields)
+        return replace(node, id=f"{node.id}.v{version}", fqn=(*node.fqn, f"v{version}"))
+
+    def properties(self, entry: Mapping[str, Any], within: Definition) -> dict[str, Any]:
+        origin = within.origin
+        found = {
+            key: self.rendered(value, origin) if key in _RENDERED_PROPERTIES else value
+            for key, value in entry.items()
+        }
+        if "{" in str(found.get("description", "")):
+            found["description"] = self.rendered(found["description"], origin)
+        if entry.get("columns"):
+            found["columns"] = [self.properties(column, within) for column in entry["columns"]]
+        lifted = {key: entry[key] for key in ("meta", "tags", "access", "group") if key in entry}
+        found["config"] = self.rendered_config({**lifted, **(entry.get("config") or {})}, within)
+        return found
+
+    def rendered(self, value: Any, origin: Origin, *, with_project_vars: bool = True) -> Any:
+        context = Context(self.scope, self.package)
+        context.sees_project_vars = with_project_vars
+        try:
+            return context.value(value, origin)
+        finally:
+            self.reads |= context.reads
+
+    def rendered_config(self, config: configs.Config, within: Definition) -> dict[str, Any]:
+        """Hooks stay as written, to be rendered when they run."""
+        self._check_for_slips(config, within)
+        return {
+            key: value
+            if key in _UNRENDERED or not isinstance(value, str | list | dict)
+            else self.rendered(value, within.origin, with_project_vars=within.kind != "project")
+            for key, value in config.items()
+        }
+
+    def _check_for_slips(self, config: configs.Config, within: Definition) -> None:
+        origin = within.origin
+        for key, written, meant in configs.slips(config):
+            if key == written or not self._is_custom(key, written):
+                what = "a config" if key == written else f"a value of {key}"
+                error = Error(
+                    f"'{written}' is not {what}.",
+                    origin=origin,
+                    line=origin.line_of(written),
+                    hint=f"Did you mean '{meant}'?",
+                )
+                if within.in_cell:
+                    raise error
+                self._slips.append(str(error))
+
+    def _is_custom(self, key: str, value: str) -> bool:
+        names = {
+            "materialized": [f"materialization_{value}_{to}" for to in ("default", "duckdb")],
+            "incremental_strategy": [f"get_incremental_{value.replace('+', '_')}_sql"],
+        }.get(key, [])
+        self.reads.update(f"macro:{name}" for name in names)
+        return any(map(self.scope.macros.written, names))
+
+    def parsed(
+        self,
+        node: Node,
+        visit: Callable[[ParseContext], object] | None = None,
+        strongest: configs.Config | None = None,
+    ) -> Node:
+        """The whole node. `visit` finds its refs and config; by default it renders its text."""
+        below, above = self._layers(node)
+        above += [self.definition.config, strongest or {}]
+        context = ParseContext(self.scope, replace(node, config=configs.merge(*below, *above)))
+        try:
+            visit(context) if visit else context.render(node.origin)
+            for own in context.configs:
+                self._check_for_slips(own, self.definition)
+            config = configs.merge(*below, *context.configs, *above)
+            if dialect := config.get("dialect") or self.scope.setting("dialect"):
+                config["dialect"] = dialects.check(dialect)
+            for hook in (hook for key in configs.HOOKS for hook in config.get(key, ())):
+                context.render(node.origin.part(hook["sql"]))
+            node = replace(node, config=config, refs=_distinct((*node.refs, *context.refs)))
+            database, schema, alias = self._place(node, context)
+        finally:
+            self.reads |= context.reads
+        slips, self._slips = dict.fromkeys(self._slips), []
+        return replace(
+            node,
+            database=database,
+            schema=schema,
+            alias=alias,
+            reads=frozenset(context.reads),
+            slips=tuple(slips),
+            fingerprint=self._fingerprint(node),
+        )
+
+    def config(self, node: Node) -> dict[str, Any]:
+        """The config of a node that has no template."""
+        below, above = self._layers(node)
+        return configs.merge(*below, *above)
+
+    def _layers(self, node: Node) -> tuple[list[configs.Config], list[configs.Config]]:
+        """The configs that a node's own config() beats, and those that beat it."""
+        defaults = configs.DEFAULTS.get(node.kind, configs.DEFAULTS["source"])
+        own = self._project_layers(node, self.definition.package)
+        root = self._project_layers(node, None) if self.definition.package else []
+        return [defaults, *own, node.properties.get("config") or {}], root
+
+    def _project_layers(self, node: Node, package: str | None) -> list[configs.Config]:
+        project = self.workspace.project_definition(package)
+        settings = self.scope.settings.get(package or self.scope.root, {})
+        tree = settings.get(section_of(node.kind))
+        tree = tree or (settings.get("tests") if node.kind == "test" else None)
+        if not tree or not project:
+            return []
+        return [
+            self.rendered_config(layer, project)
+            for layer in configs.project_layers(tree, node.fqn)
+            if layer
+        ]
+
+    def _place(self, node: Node, context: ParseContext) -> tuple[str | None, str, str]:
+        config, target = node.config, self.scope.target
+        own_name = f"{node.name}_v{node.version}" if node.version else node.name
+        names = []
+        for part, usual in (("database", None), ("schema", target["schema"]), ("alias", own_name)):
+            macro, custom = f"generate_{part}_name", config.get(part)
+            overrides = (macro, f"default__{macro}", f"{target['type']}__{macro}")
+            context.reads.update(f"macro:{name}" for name in overrides)
+            if fixed := node.kind == "snapshot" and config.get(f"target_{part}"):
+                names.append(fixed)
+            elif custom is None and not any(map(self.scope.macros.written, overrides)):
+                names.append(usual)  # what the built-in macro would say, without compiling it
+            else:
+                context.node = node
+                chosen = context.macro(macro)
+                assert chosen
+                names.append(str(context.call(chosen, custom, node_dict(node, self.scope))).strip())
+        database, schema, alias = names
+        return None if database == target["database"] else database, schema, alias
+
+    def _fingerprint(self, node: Node) -> str:
+        config = {key: value for key, value in node.config.items() if key not in _NO_EFFECT_ON_ROWS}
+        contract = (
+            node.properties.get("columns") if config.get("contract", {}).get("enforced") else ()
+        )
+        return digest((node.origin.text.strip(), config, contract, self.definition.stamp))
+
+
+def section_of(kind: str) -> str:
+    return SECTION_OF.get(kind, f"{kind}s")
+
+
+def _distinct(refs: Iterable[Ref]) -> tuple[Ref, ...]:
+    return tuple(dict.fromkeys(refs))

@@ -1,0 +1,102 @@
+"""A properties file, split into one definition for each thing that it describes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from nbtools.errors import Error, Origin, did_you_mean
+from nbtools.load.definitions import Definition
+from nbtools.load.yaml_text import read_mapping
+
+ENTRY = "entry:"  # the kind of such a definition is this and its section
+SECTIONS = (
+    *("models", "seeds", "snapshots", "analyses", "sources", "unit_tests", "data_tests"),
+    *("exposures", "metrics", "semantic_models", "saved_queries", "groups"),
+)
+_UNUSED_SECTIONS = ("version", "macros", "anchors", "functions")
+_PROJECT_KEYS = ("name", "vars", "dispatch", "on-run-start", "on-run-end")
+
+
+def entries(definition: Definition) -> Iterator[Definition]:
+    origin = definition.origin
+    for section, listed in read_mapping(origin).items():
+        if section in SECTIONS:
+            for entry in named_list(listed, section, origin):
+                for name, body in _SPLITTERS.get(section, _whole)(entry, origin):
+                    if definition.in_cell and not isinstance(body.get("config", {}), Mapping):
+                        raise _misshapen("config must be a mapping.", "config", origin)
+                    named_list(body.get("columns"), "columns", origin)
+                    yield replace(
+                        definition, kind=ENTRY + section, name=name, body=body, path=definition.file
+                    )
+        elif definition.in_cell and section not in _UNUSED_SECTIONS:
+            hint = (
+                _USE_PROJECT if section in _PROJECT_KEYS else did_you_mean(str(section), SECTIONS)
+            )
+            if hint:
+                raise _misshapen(
+                    f"'{section}' is not a section of properties.", section, origin, hint
+                )
+
+
+def named_list(listed: Any, what: str, origin: Origin) -> list[dict[str, Any]]:
+    if isinstance(listed, list | None) and all(
+        isinstance(entry, dict) and "name" in entry for entry in listed or ()
+    ):
+        return listed or []
+    hint = _USE_PROJECT if isinstance(listed, dict) and what in ("models", "seeds") else ""
+    raise _misshapen(f"{what} must be a list whose items start with `- name:`.", what, origin, hint)
+
+
+_USE_PROJECT = "What dbt_project.yml would hold goes in a %%yaml --project cell."
+
+
+def _misshapen(message: str, word: Any, origin: Origin, hint: str = "") -> Error:
+    return Error(message, origin=origin, line=origin.line_of(str(word)), hint=hint)
+
+
+Split = Iterator[tuple[str, dict[str, Any]]]
+
+
+def _whole(entry: dict[str, Any], origin: Origin) -> Split:
+    yield str(entry["name"]), entry
+
+
+def _tables(source: dict[str, Any], origin: Origin) -> Split:
+    shared = {key: value for key, value in source.items() if key != "tables"}
+    for table in named_list(source.get("tables"), "tables", origin):
+        yield f"{source['name']}.{table['name']}", {**table, "source": shared}
+
+
+def _versions(model: dict[str, Any], origin: Origin) -> Split:
+    """Each version of a model goes by the name of the file that holds it."""
+    versions = model.get("versions")
+    if not versions:
+        yield from _whole(model, origin)
+        return
+    if not all(isinstance(version, dict) and "v" in version for version in versions):
+        raise _misshapen("Each of the versions needs a `v:`.", "versions", origin)
+    newest = max((version["v"] for version in versions), key=lambda v: (len(str(v)), str(v)))
+    latest = model.get("latest_version", newest)
+    for version in versions:
+        body = {**model, **version, "version": version["v"], "latest_version": latest}
+        body["config"] = {**(model.get("config") or {}), **(version.get("config") or {})}
+        body["columns"] = _version_columns(model.get("columns") or [], version.get("columns") or [])
+        del body["versions"]
+        yield version.get("defined_in", f"{model['name']}_v{version['v']}"), body
+        if version["v"] == latest and "defined_in" not in version:
+            yield model["name"], {**body, "is_second_name": True}
+
+
+def _version_columns(shared: list[Any], own: list[Any]) -> list[Any]:
+    rule: dict[str, Any] = next((column for column in own if "name" not in column), {})
+    own = [column for column in own if "name" in column]
+    included = rule.get("include", "all")
+    left_out = {*rule.get("exclude", ()), *(column["name"] for column in own)}
+    kept = [c for c in shared if included in ("all", "*") or c["name"] in included]
+    return [*(column for column in kept if column["name"] not in left_out), *own]
+
+
+_SPLITTERS = {"sources": _tables, "models": _versions}

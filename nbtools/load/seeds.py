@@ -1,0 +1,30 @@
+"""A seed that is given by hand: a file's path, or a frame."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from nbtools.errors import Error, Origin, did_you_mean
+from nbtools.inputs.frames import is_frame
+from nbtools.load.cells import checked_name
+from nbtools.load.definitions import Definition
+
+
+def definition(data: Any, name: str | None, config: dict[str, Any]) -> Definition:
+    if isinstance(data, str | os.PathLike):
+        given, data = Path(data), Path(data).expanduser().resolve()
+        if not data.is_file():
+            beside = (str(given.with_name(file.name)) for file in data.parent.glob("*"))
+            raise Error(f"There is no file {given}.", hint=did_you_mean(str(given), beside))
+        name = name or re.sub(
+            r"\W+", "_", given.name.removesuffix(".gz").rpartition(".")[0] or given.name
+        )
+    elif not is_frame(data):
+        raise Error(f"A seed is a file's path or a frame, not a {type(data).__name__}.")
+    elif name is None:
+        raise Error("A seed from a frame needs a name.", hint="As in seed(frame, name='orders').")
+    name = checked_name(name, "seed")
+    return Definition("seed", name, Origin(f"Seed {name}"), config=config, body=data)

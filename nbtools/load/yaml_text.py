@@ -1,0 +1,56 @@
+"""Reading YAML, with errors at the user's line."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import yaml
+
+from nbtools.errors import Error, Origin
+
+DEEPEST_NESTING = 100
+MOST_VALUES = 1_000_000
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_BARE_JINJA = re.compile(r"[:-]\s+\{[{%]")
+
+
+def read_mapping(origin: Origin) -> dict[str, Any]:
+    try:
+        _refuse_deep_nesting(origin)
+        document = yaml.load(origin.text, _LOADER)
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = mark and origin.first_line + mark.line
+        problem = getattr(error, "problem", None) or error
+        is_jinja = line and _BARE_JINJA.search(origin.quote(line))
+        hint = "A value that starts with Jinja needs quotes around it." if is_jinja else ""
+        raise Error(
+            f"This is not valid YAML: {problem}.", origin=origin, line=line, hint=hint
+        ) from None
+    if not isinstance(document, dict | None):
+        raise Error("Expected YAML of the form `key: value`.", origin=origin)
+    if "*" in origin.text:
+        _refuse_endless_aliases(document, origin)
+    return document or {}
+
+
+def _refuse_deep_nesting(origin: Origin) -> None:
+    """Deep enough nesting overflows the stack of libyaml's composer; its parser has none."""
+    depth = 0
+    for event in yaml.parse(origin.text, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > DEEPEST_NESTING:
+            raise Error(f"This YAML nests more than {DEEPEST_NESTING} deep.", origin=origin)
+
+
+def _refuse_endless_aliases(document: Any, origin: Origin) -> None:
+    waiting = [document]
+    for _ in range(MOST_VALUES):
+        if not waiting:
+            return
+        value = waiting.pop()
+        if isinstance(value, dict | list):
+            waiting += value.values() if isinstance(value, dict) else value
+    raise Error(f"This YAML's aliases make more than {MOST_VALUES:,} values.", origin=origin)

@@ -1,0 +1,50 @@
+"""A microbatch model's run: one transaction a period, so that a bad day spares the others."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING
+
+from nbtools.errors import Error
+from nbtools.jinja.runtime import Batch
+from nbtools.run import microbatch, ownership
+
+if TYPE_CHECKING:
+    from nbtools.run.job import Job
+    from nbtools.run.materializations import Materialize
+
+
+def build(job: Job, materialize: Materialize, is_ours: bool) -> None:
+    periods = microbatch.periods(
+        job.config,
+        is_incremental=job.is_incremental,
+        start=job.options.event_time_start,
+        end=job.options.event_time_end,
+    )
+    as_found = job.existing, job.is_incremental
+    failures: dict[str, Error] = {}
+    with job.recording() as watch:
+        for period in periods:
+            is_first, is_last = period is periods[0], period is periods[-1]
+            job.start(incremental=job.is_incremental or not is_first, batch=Batch(*period))
+            for moment, is_due in (("pre-hook", is_first), ("post-hook", is_last)):
+                job.context.config[moment] = job.config[moment] * is_due
+            try:
+                with (
+                    watch.attempt() if watch else contextlib.nullcontext(),
+                    job.engine.transaction(),
+                ):
+                    job.between_hooks(materialize)
+            except Error as error:
+                if is_first:
+                    raise
+                failures[period.id] = job.placed(error)
+        job.existing, job.is_incremental = as_found
+        job.result.row_count = None
+    with job.engine.transaction():
+        ownership.record(job, is_ours)
+    if failures:
+        error = next(iter(failures.values()))
+        kept = f"The other {len(periods) - len(failures)} were kept."
+        error.hint = f"{error.hint}\nBatches that failed: {', '.join(failures)}. {kept}".strip()
+        job.result.status, job.result.error = "partial success", error

@@ -1,0 +1,177 @@
+"""One node's build: its hooks and materialization, in one transaction."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nbtools.engines import relation as engines
+from nbtools.errors import Error, Origin, scrub
+from nbtools.graph.nodes import Node
+from nbtools.jinja import relation as dbt
+from nbtools.jinja.running import RunContext
+from nbtools.jinja.runtime import Batch
+from nbtools.results.base import Finding
+from nbtools.results.run import NodeResult
+from nbtools.run import contracts, materializations, ownership
+from nbtools.run.compiled import Compiled, compile_text
+
+if TYPE_CHECKING:
+    from nbtools.run.session import Session
+
+
+class Job:
+    def __init__(self, session: Session, node: Node) -> None:
+        self.session, self.engine, self.options = session, session.engine, session.options
+        self.node, self.relation = node, session.relation(node)
+        self.result = NodeResult(node.id, node.name, node.kind, materialized=node.materialized)
+        self.result.findings += [Finding("slip", slip) for slip in node.slips]
+        self.existing: engines.Relation | None = None
+        self.is_incremental = False
+        self.context = RunContext(session, node)
+
+    @property
+    def config(self) -> Mapping[str, Any]:
+        return self.context.config
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        compiled = self.session.compile(self.node, self.context)
+        self.context.name_sql = compiled.sql
+        self.context.names.pop("sql", None)
+        self.result.sql = scrub(compiled.sql)
+        return compiled
+
+    @property
+    def sql(self) -> str:
+        return self.compiled.sql
+
+    def build(self) -> NodeResult:
+        """Raises an error at the user's own line if the node fails."""
+        try:
+            materialize = materializations.choose(self)
+            if self.node.is_referable:
+                self._build_relation(materialize)
+            else:
+                with self.engine.transaction():
+                    materialize(self)
+        except Error as error:
+            raise self.placed(error) from None
+        finally:
+            self._collect()
+        return self.result
+
+    def _build_relation(self, materialize: materializations.Materialize) -> None:
+        self.result.relation = self.relation.label
+        self.start(incremental=self.session.is_incremental(self.node))
+        is_ours = ownership.guard(self)
+        is_custom = materialize is materializations.custom
+        if not is_custom:
+            self.run_hooks("pre-hook", in_transaction=False)
+        strategy = self.config.get("incremental_strategy")
+        if self.node.materialized == "incremental" and strategy == "microbatch":
+            import_module("nbtools.run.batches").build(self, materialize, is_ours)
+        else:
+            with self.engine.transaction():
+                with self.recording():
+                    materialize(self) if is_custom else self.between_hooks(materialize)
+                ownership.record(self, is_ours)
+        if not is_custom:
+            self.run_hooks("post-hook", in_transaction=False)
+
+    def start(self, *, incremental: bool, batch: Batch | None = None) -> None:
+        """Look at the relation as it is now, and set the template up for this kind of run."""
+        self._collect()
+        self.existing, self.is_incremental = self.engine.find(self.relation), incremental
+        self.context = self.session.context(self.node, incremental=incremental, batch=batch)
+        self.result.mode = self.result.mode or ("incremental" if incremental else "full")
+        for cached in ("compiled", "_engine_context"):
+            vars(self).pop(cached, None)
+
+    def recording(self) -> contextlib.AbstractContextManager[Any]:
+        """Captures the rows that change, where there is a table whose history is kept."""
+        if self.session.is_scratch or self.node.materialized in materializations.UNRECORDED:
+            return contextlib.nullcontext()
+        from nbtools.run.recording import recording
+
+        self.session.ledger.prepare(self.relation.database)
+        return recording(self)
+
+    def between_hooks(self, materialize: materializations.Materialize) -> None:
+        if self.node.kind != "seed":
+            _ = self.compiled  # as in dbt, before the hooks can change what its macros see
+        self.run_hooks("pre-hook", in_transaction=True)
+        if header := self.config.get("sql_header"):
+            self.engine.run_script(str(header))
+        materialize(self)
+        self.run_hooks("post-hook", in_transaction=True)
+
+    def run_hooks(self, moment: str, *, in_transaction: bool) -> None:
+        for hook in self.config.get(moment, ()):
+            if bool(hook["transaction"]) == in_transaction:
+                origin = self.node.origin.part(hook["sql"])
+                self.run_text(Origin(f"{origin.label} ({moment})", origin.text, origin.first_line))
+
+    def run_text(self, origin: Origin) -> None:
+        """Render a template in the node's context, and run the statements that it gives."""
+        compiled = compile_text(self.context, origin, is_select=False)
+        try:
+            self.engine.run_script(compiled.sql)
+        except Error as error:
+            raise compiled.placed(error, origin) from None
+
+    def create_table(self, into: engines.Relation | None = None) -> int:
+        """Store the model's rows: as its own table, under its contract, or `into` another."""
+        select = contracts.checked_select(self)
+        if into is not None:
+            return self.engine.create_table(into, select)
+        count = self.engine.create_table(self.relation, select, contracts.definition(self))
+        contracts.create_indexes(self)
+        self.result.row_count = None if self.config.get("post-hook") else count
+        return count
+
+    # Macros that a materialization calls. They speak the engine's dialect, whatever the model's.
+
+    @cached_property
+    def _engine_context(self) -> RunContext:
+        if self.context.dialect == self.engine.dialect:
+            return self.context
+        context = self.context.for_node(self.node)
+        context.dialect, context.incremental = self.engine.dialect, self.is_incremental
+        return context
+
+    def has_macro(self, name: str) -> bool:
+        return self.context.macro(name) is not None
+
+    def call(self, name: str, *args: Any) -> Any:
+        macro = self.context.macro(name)
+        if macro is None:
+            raise Error(f"There is no macro named {name}.")
+        return self._engine_context.call(macro, *args)
+
+    def as_dbt(self, value: Any) -> Any:
+        """An engine's relation or columns, as macros know them."""
+        mark = self._engine_context.quote_mark
+        if isinstance(value, engines.Relation):
+            return dbt.Relation.of(value, mark)
+        return [dbt.Column(column.name, column.type, _quote_mark=mark) for column in value]
+
+    def placed(self, error: Error) -> Error:
+        compiled = vars(self).get("compiled") or Compiled("")
+        error = compiled.placed(error, self.node.origin)
+        if error.origin and self.node.name not in error.origin.label:
+            error.hint = f"{error.hint}\nThis failed the {self.node.kind} {self.node.name}.".strip()
+        return error
+
+    def _collect(self) -> None:
+        told = [self.context, vars(self).get("compiled", self.context)]
+        findings = [finding for one in told for finding in one.findings]
+        self.result.findings += [
+            f for f in dict.fromkeys(findings) if f not in self.result.findings
+        ]
+        for one in told:
+            self.result.messages += one.messages
+            one.messages.clear()

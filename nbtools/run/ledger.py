@@ -1,0 +1,92 @@
+"""What nbtools has built, and from what. It lives in the schema `_nbtools`, beside the tables."""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+from nbtools.engines.base import Engine
+from nbtools.engines.relation import STATE_SCHEMA, Relation
+from nbtools.errors import Error
+
+FORMAT = 1
+
+
+class Build(NamedTuple):
+    """The latest build of a relation."""
+
+    definition: str  # a digest of the node and of all that it read
+    reads: list[str]  # macros and vars
+    inputs: str  # a digest of its parents' builds; of a seed, its rows
+    columns: list[str]  # of a table: they tell it from another that has since taken its name
+    is_ours: bool  # false when we only load into somebody else's table
+
+
+class Ledger:
+    """Reads each database's records once; `forget` when a transaction that wrote some fails."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._builds: dict[str | None, dict[str, Build]] = {}
+        self._prepared: set[str | None] = set()
+
+    def get(self, relation: Relation) -> Build | None:
+        return self._load(relation.database).get(_key(relation))
+
+    def put(self, relation: Relation, build: Build | None) -> None:
+        engine, key, old = self._engine, _key(relation), self.get(relation)
+        if build == old:
+            return
+        self.prepare(relation.database)
+        table, name = self._table(relation.database, "builds"), engine.literal(key)
+        record = engine.literal(json.dumps(build and build._asdict()))
+        if build is None:
+            engine.execute(f"delete from {table} where relation = {name}")
+            del self._builds[relation.database][key]
+            return
+        if old is None:
+            engine.execute(f"insert into {table} values ({name}, {record})")
+        else:
+            engine.execute(f"update {table} set build = {record} where relation = {name}")
+        self._builds[relation.database][key] = build
+
+    def prepare(self, database: str | None) -> None:
+        """Make the schema, before anything is first stored in it."""
+        self._load(database)
+        if database not in self._prepared:
+            text = f"cast(null as {self._engine.text_type})"
+            self._engine.create_table(
+                self._table(database, "format"), f"select {FORMAT} as version"
+            )
+            self._engine.create_table(
+                self._table(database, "builds"),
+                f"select {text} as relation, {text} as build where false",
+            )
+            self._prepared.add(database)
+
+    def forget(self) -> None:
+        self._builds.clear()
+        self._prepared.clear()
+
+    def _load(self, database: str | None) -> dict[str, Build]:
+        if database not in self._builds:
+            engine, rows = self._engine, []
+            if engine.find(self._table(database, "builds")):
+                version = engine.value(f"select version from {self._table(database, 'format')}")
+                if version > FORMAT:
+                    raise Error(
+                        f"A later nbtools wrote this database's history (format {version}).",
+                        hint="Upgrade nbtools to use it.",
+                    )
+                rows = engine.rows(f"select relation, build from {self._table(database, 'builds')}")
+                self._prepared.add(database)
+            self._builds[database] = {key: Build(**json.loads(record)) for key, record in rows}
+        return self._builds[database]
+
+    def _table(self, database: str | None, name: str) -> Relation:
+        return self._engine.relation(name, STATE_SCHEMA, database)
+
+
+def _key(relation: Relation) -> str:
+    """Without the database's name, which changes when its file is renamed."""
+    return Relation(None, relation.schema, relation.identifier).key
