@@ -6,12 +6,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from nbtools.errors import Error, did_you_mean
+from nbtools.errors import Error
 from nbtools.inputs.readings import FAMILIES, ISO_MOMENTS, MISSING, Family, Reading
-from nbtools.inputs.rows import ReadOptions, Remark, identifier, literal, private_duckdb
+from nbtools.inputs.rows import (
+    ReadOptions,
+    Remark,
+    exact_cast,
+    identifier,
+    literal,
+    private_duckdb,
+    require_columns,
+)
 
 _MISSING_SQL = ", ".join(map(literal, MISSING))
-_WHOLE_TYPE = re.compile(r"u?(tiny|small|big|huge)?int(eger|\d*)", re.IGNORECASE)
 _TEXT_TYPE = re.compile(r"varchar|text|string|char", re.IGNORECASE)
 _QUESTIONS = {
     "decimal": "could have a decimal mark or a thousands mark",
@@ -61,20 +68,6 @@ def iso_types(source: str, names: list[str]) -> dict[str, str]:
     query = f"select {', '.join([*checks, 'count(*)'])} from {source}"
     outcomes = private_duckdb().execute(query).fetchall()[0]
     return {name: family.type for (name, family), ok in zip(tried, outcomes, strict=False) if ok}
-
-
-def require_columns(wanted: list[str], names: list[str]) -> None:
-    for name in wanted:
-        if name not in names:
-            raise Error(f"column_types names no column '{name}'.", hint=did_you_mean(name, names))
-
-
-def exact_cast(value: str, kind: str, name: str) -> str:
-    """A cast that fails where DuckDB's own would round a fraction to a whole number."""
-    if not _WHOLE_TYPE.fullmatch(kind):
-        return f"cast({value} as {kind})"
-    refusal = f"error({literal(f'Column {name} is {kind}, which cannot hold ')} || {value})"
-    return f"if(try_cast({value} as double) % 1 <> 0, {refusal}, cast({value} as {kind}))"
 
 
 def _declare(columns: list[TextColumn], options: ReadOptions) -> None:

@@ -10,9 +10,8 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
 from nbtools.errors import Error, Origin
-from nbtools.inputs.column_types import exact_cast
 from nbtools.inputs.layout import records, require_width
-from nbtools.inputs.rows import FileRows, Remark, identifier, literal, read_csv
+from nbtools.inputs.rows import FileRows, Remark, exact_cast, identifier, literal, read_csv
 
 NULL_WORDS = ("", "null", "NULL", "Null")
 _ORNAMENTS = " %$€£¥₹₩₪₫¢¤"  # dbt sees a number through these, although DuckDB then cannot load it

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
 from nbtools.errors import Error, Origin, did_you_mean
-from nbtools.inputs.column_types import exact_cast, iso_types, require_columns
+from nbtools.inputs.column_types import iso_types
 from nbtools.inputs.delimited import read_delimited
 from nbtools.inputs.encoding import as_utf8
 from nbtools.inputs.rows import (
@@ -22,6 +22,7 @@ from nbtools.inputs.rows import (
     identifier,
     path_literal,
     private_duckdb,
+    with_types,
 )
 
 _LARGEST_JSON_VALUE = 2**32 - 1  # DuckDB's limit
@@ -122,17 +123,6 @@ def _json(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
 def _columns(source: str) -> dict[str, str]:
     described = private_duckdb().execute(f"describe from {source}").fetchall()
     return {name: kind for name, kind, *_ in described}
-
-
-def with_types(source: str, columns: Iterable[str], declared: Mapping[str, str]) -> str:
-    """A select of a source that has types of its own, with the declared ones in their place."""
-    require_columns(list(declared), list(columns))
-    listed = (
-        f"{exact_cast(identifier(name), kind, name)} as {identifier(name)}"
-        for name, kind in declared.items()
-    )
-    changes = f" replace ({', '.join(listed)})" if declared else ""
-    return f"select *{changes} from {source}"
 
 
 _READERS: dict[str, Callable[[Path, ReadOptions, Scratch], FileRows]] = {

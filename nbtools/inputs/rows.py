@@ -5,15 +5,16 @@ from __future__ import annotations
 import functools
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
 
-from nbtools.errors import Error
+from nbtools.errors import Error, did_you_mean
 
+_WHOLE_TYPE = re.compile(r"u?(tiny|small|big|huge)?int(eger|\d*)", re.IGNORECASE)
 _CHOICES = {"decimal": (".", ","), "dates": ("dmy", "mdy", "ymd")}
 
 
@@ -100,7 +101,7 @@ def _private_database() -> duckdb.DuckDBPyConnection:
     return duckdb.connect()
 
 
-def first_paragraph(error: Exception) -> str:
+def first_paragraph(error: Exception | str) -> str:
     """DuckDB goes on to suggest options of its own readers, which are not ours."""
     return re.split(r"\n\s*\n|\s*Possible fixes", str(error), maxsplit=1)[0]
 
@@ -116,6 +117,38 @@ def identifier(name: str) -> str:
 def path_literal(path: Path) -> str:
     """This one file, although DuckDB takes paths for patterns."""
     return literal(re.sub(r"[*?[]", r"[\g<0>]", str(path.absolute())))
+
+
+def require_columns(wanted: list[str], names: list[str]) -> None:
+    for name in wanted:
+        if name not in names:
+            raise Error(f"column_types names no column '{name}'.", hint=did_you_mean(name, names))
+
+
+def exact_cast(value: str, kind: str, name: str) -> str:
+    """A cast that fails where DuckDB's own would round a fraction to a whole number."""
+    if not _WHOLE_TYPE.fullmatch(kind):
+        return f"cast({value} as {kind})"
+    refusal = f"error({literal(f'Column {name} is {kind}, which cannot hold ')} || {value})"
+    return f"if(try_cast({value} as double) % 1 <> 0, {refusal}, cast({value} as {kind}))"
+
+
+def with_types(
+    source: str,
+    names: Iterable[str],
+    declared: Mapping[str, str],
+    quote: Callable[[str], str] = identifier,
+) -> str:
+    """A select of a source that has types of its own, with the declared ones in their place."""
+    names = list(names)
+    require_columns(list(declared), names)
+    listed = (
+        f"{exact_cast(quote(name), declared[name], name)} as {quote(name)}"
+        if name in declared
+        else quote(name)
+        for name in names
+    )
+    return f"select {', '.join(listed)} from {source}"
 
 
 def read_csv(path: Path, types: Mapping[str, str], delimiter: str, **options: object) -> str:

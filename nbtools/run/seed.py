@@ -1,0 +1,72 @@
+"""The seed materialization: a file or a frame, loaded into a table."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nbtools.engines.base import DatabaseError
+from nbtools.errors import Error
+from nbtools.inputs import frames
+from nbtools.inputs.rows import FileRows, ReadOptions, first_paragraph, with_types
+from nbtools.results.base import Finding
+
+if TYPE_CHECKING:
+    from nbtools.run.job import Job
+
+
+def materialize(job: Job) -> None:
+    try:
+        if not isinstance(job.node.body, Path):
+            _load_frame(job)
+        elif job.node.in_cell:
+            _load_file(job)
+        else:
+            _load_as_dbt_does(job)
+    except DatabaseError as error:  # its position is in SQL that the user never wrote
+        raise Error(first_paragraph(error.message)) from None
+
+
+def _load_frame(job: Job) -> None:
+    engine = job.engine
+    frame = engine.expose(
+        engine.new_temp_relation("seed").identifier, frames.prepare(job.node.body)
+    )
+    names = [column.name for column in engine.describe(f"select * from {frame}")]
+    _replace(job, with_types(str(frame), names, job.config["column_types"], engine.quote))
+
+
+def _load_file(job: Job) -> None:
+    from nbtools.inputs import files
+
+    config = dict(job.config)
+    if config.get("delimiter") == ",":  # dbt's default, which here means "whichever the file has"
+        del config["delimiter"]
+    rows = files.read(job.node.body, ReadOptions.of(config))
+    _replace(job, _select(job, rows))
+
+
+def _load_as_dbt_does(job: Job) -> None:
+    from nbtools.inputs import dbt_seed
+
+    engine, options = job.engine, ReadOptions.of(job.config)
+    if job.existing and job.existing.kind == "view":
+        raise Error(f"{job.relation.label} is a view, and a seed does not replace one.")
+    keeps_table = job.existing and not job.session.is_full_refresh(job.node)
+    kept = engine.columns(job.relation) if keeps_table else ()
+    rows = dbt_seed.read(job.node.body, options.delimiter or ",", options.column_types, kept)
+    if kept:
+        engine.execute(f"delete from {job.relation}")
+        engine.execute(f"insert into {job.relation} {_select(job, rows)}")
+    else:
+        _replace(job, _select(job, rows))
+
+
+def _select(job: Job, rows: FileRows) -> str:
+    job.result.findings += [Finding(*remark) for remark in rows.remarks]
+    return job.engine.select_file(rows)
+
+
+def _replace(job: Job, select: str) -> None:
+    count = job.engine.create_table(job.relation, select)
+    job.result.row_count = None if job.config.get("post-hook") else count
