@@ -11,7 +11,7 @@ from typing import Any
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.core.magic import no_var_expand
 
-from nbtools import commands
+from nbtools import commands, completion
 from nbtools.errors import Error, did_you_mean
 from nbtools.load import cells
 from nbtools.load.definitions import Key
@@ -178,6 +178,7 @@ def load(shell: InteractiveShell) -> None:
         print(f"%%{name} belongs to another extension. For nbtools' own, write %%nb {name}.")
     shell.events.register("pre_run_cell", notebook.before_cell)
     shell.events.register("post_run_cell", notebook.after_cell)
+    completion.register(shell, lambda: notebook.project)
 
 
 def unload(shell: InteractiveShell) -> None:
@@ -189,4 +190,5 @@ def unload(shell: InteractiveShell) -> None:
         for name, magic in list(magics.items()):
             if getattr(getattr(magic, "func", None), "__self__", None) is notebook:
                 del magics[name]
+    completion.unregister(shell)
     close_current()

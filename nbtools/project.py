@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from nbtools.results.diff import Diff
     from nbtools.results.drift import Drift
     from nbtools.results.history import History
+    from nbtools.results.migration import Migration
+    from nbtools.results.preview import Preview
     from nbtools.results.replay import Replay
 
 T = TypeVar("T")
@@ -100,6 +102,10 @@ class Project:
     def connection(self) -> Any:
         """The DuckDB connection, or the Spark session."""
         return self.engine.connection
+
+    @property
+    def is_connected(self) -> bool:
+        return self._link is not None
 
     def release(self) -> None:
         """Let go of the database, for another process to use, until it is next needed."""
@@ -306,6 +312,10 @@ class Project:
             lambda session: queries.query(session, sql, session.engine.frame), vars=vars
         )
 
+    def show(self, name: str, cte: str | None = None) -> Preview:
+        """A model's rows, or those of one of its CTEs, with a profile of each column."""
+        return self._call("analysis.preview.preview", name, cte)
+
     def diff(self, a: Any, b: Any = None, key: str | Sequence[str] | None = None) -> Diff:
         """What a model's last run changed; or how relation or frame `b` differs from `a`."""
         if b is None:
@@ -326,6 +336,12 @@ class Project:
     def replay(self, name: str, source: str, by: str) -> Replay:
         """Feed `source` to the model in a scratch space, one value of `by` at a time."""
         return self._call("analysis.replay.replay", name, source, by)
+
+    def migrate(self, script: str, dialect: str = "duckdb", **options: Any) -> Migration:
+        """Models for a DML script or procedure. The options are soft_delete, check and vars."""
+        from nbtools.migrate.migration import migrate
+
+        return migrate(self, script, dialect, **options)
 
     def _call(self, function: str, /, *args: Any, vars: Vars = None, **kwargs: Any) -> Any:
         """Run a function of a session, importing its module only now."""

@@ -281,7 +281,7 @@ class Context:
     name_run_started_at = property(lambda self: self.scope.invocation.started_at)
     name_project_name = property(lambda self: self.scope.root)
     name_builtins = property(lambda self: Names(self.builtin))
-    name_context = property(lambda self: Names(lambda n: self[n] if n in self else NOT_SET))
+    name_context = property(lambda self: Names(self._resolve))
 
 
 class BoundMacro:

@@ -115,7 +115,28 @@ MAGICS: Mapping[str, Magic] = {
     ),
     "migrate": Magic(
         "Turn a DML script or stored procedure into models, and check them against it.",
-        (),
+        (
+            flag(
+                "--dialect",
+                default="duckdb",
+                metavar="D",
+                help="or snowflake, bigquery, postgres, tsql",
+            ),
+            switch("--soft-delete", help="flag deleted rows as is_deleted, and keep them"),
+            switch("--apply", help="define the models in the project"),
+            flag(
+                "--check",
+                nargs="+",
+                metavar="[TABLE=]MODEL",
+                help="compare your own models with it",
+            ),
+            flag(
+                "--vars",
+                type=yaml_mapping("--vars"),
+                metavar="YAML",
+                help="values for its parameters",
+            ),
+        ),
         "%%migrate --dialect postgres\nupdate orders set status = 'late' where due < current_date;",
     ),
 }

@@ -42,7 +42,9 @@ class Job:
         compiled = self.session.compile(self.node, self.context)
         self.context.name_sql = compiled.sql
         self.context.names.pop("sql", None)
-        self.result.sql = scrub(compiled.sql)
+        self.result.sql = scrub(
+            self.node.origin.text if self.node.language == "python" else compiled.sql
+        )
         return compiled
 
     @property

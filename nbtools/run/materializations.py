@@ -22,7 +22,6 @@ _MODULES = {
     "seed": "seed",
     "snapshot": "snapshot",
     "external": "external",
-    "table_function": "table_function",
     "test": "data_tests",
     "unit": "unit_tests",
 }
@@ -38,8 +37,8 @@ def choose(job: Job) -> Materialize:
         return custom
     if name in _MODULES:
         return _from_module(_MODULES[name])
-    if name in ("table", "view"):
-        return table if name == "table" else view
+    if name in _SIMPLE:
+        return _SIMPLE[name]
     raise Error(
         f"There is no materialization '{name}'.",
         origin=node.origin,
@@ -72,6 +71,18 @@ def view(job: Job) -> None:
     engine.create_view(job.relation, select)
 
 
+def table_function(job: Job) -> None:
+    parameters = job.config.get("parameters") or []
+    listed = ", ".join(parameters) if isinstance(parameters, list) else parameters
+    job.engine.create_schema(job.relation)
+    job.engine.execute(
+        f"create or replace function {job.relation}({listed}) as table (\n{job.sql}\n)"
+    )
+
+
+_SIMPLE = {"table": table, "view": view, "table_function": table_function}
+
+
 def custom(job: Job) -> None:
     macro = _users_own(job)
     assert macro
@@ -83,7 +94,7 @@ def custom(job: Job) -> None:
 def _users_own(job: Job) -> Macro | None:
     """As in dbt, only the root project can replace a built-in materialization."""
     name, scope = job.node.materialized, job.session.scope
-    is_builtin = name in (*_MODULES, "table", "view")
+    is_builtin = name in (*_MODULES, *_SIMPLE)
     for adapter in (job.engine.dialect, "default"):
         full_name = f"materialization_{name}_{adapter}"
         job.context.reads.add(f"macro:{full_name}")

@@ -13,6 +13,7 @@ from nbtools.graph.nodes import Node
 from nbtools.jinja.manifest import node_dict
 from nbtools.results.base import Table
 from nbtools.results.run import NodeResult, RunResults, Status
+from nbtools.run import external
 from nbtools.run.freshness import is_built
 from nbtools.run.session import Options, Session
 
@@ -97,6 +98,9 @@ class _Runner:
         hooks = [n for n in self._graph if n.kind == "operation" and n.language == "sql"]
         hooks = [hook for hook in hooks if moment in hook.tags]
         names = self._outcome(ran) if hooks and ran else {}
+        names["register_upstream_external_models"] = lambda: external.register_upstream(
+            self._session
+        )
         is_well = True
         for hook in sorted(hooks, key=lambda hook: (hook.package == root, hook.package, hook.body)):
             self.results.append(self._build(hook, names) if is_well else _unrun(hook, "skipped"))

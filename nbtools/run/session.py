@@ -87,7 +87,12 @@ class Session(Runtime):
         return RunContext(self, node, incremental=incremental, batch=batch, observer=observer)
 
     def compile(self, node: Node, context: RunContext | None = None) -> Compiled:
-        """The node's SQL. Outside a transaction, whatever its macros write is rolled back."""
+        """The node's SQL. Outside a transaction, whatever its macros write is rolled back.
+
+        A Python model is run only when given a `context`; without one, this is its source.
+        """
+        if node.language == "python" and context is None:
+            return Compiled(node.origin.text)
         with self.engine.looking():
             context = context or self.context(node)
             if node.language == "sql":
