@@ -1,0 +1,5 @@
+import sys
+
+from nbtools.cli import main
+
+sys.exit(main())

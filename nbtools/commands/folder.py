@@ -1,0 +1,68 @@
+"""The commands that go between a notebook and a project folder."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+
+from nbtools.commands import command
+from nbtools.commands.inspect import parse
+from nbtools.errors import Error
+from nbtools.load.cells import flag
+from nbtools.project import Project
+from nbtools.results.base import Finding, Notice
+
+
+@command(
+    flag("path", metavar="PATH", help="a dbt project, a Dataform workspace or an .ipynb"),
+    flag("--database", metavar="FILE_OR_URL", help="build here, whatever the profile says"),
+    flag("--profiles-dir", metavar="DIR", help="the folder of profiles.yml"),
+    flag("--profile", metavar="NAME", help="the profile to use"),
+    flag("--target", "-t", metavar="NAME", help="the profile's output to use"),
+)
+def open_(project: Project, args: Namespace) -> Notice:
+    """Work on a project's files. Edits on disk are picked up; a cell overrides a model's file."""
+    choices = {key: getattr(args, key) for key in ("profiles_dir", "profile", "target")}
+    project.load(args.path, args.database, **choices)
+    parsed = parse.action(project, Namespace(vars=None))
+    assert isinstance(parsed, Notice)
+    target, engine = project.folder.target["name"], project.engine
+    opened = f"Opened {project.workspace.scope.root}: target {target}, database {engine.database}."
+    slips = dict.fromkeys(slip for node in project.workspace.graph for slip in node.slips)
+    lines = [opened, parsed.text, *dict.fromkeys(project.folder.profile.notes)]
+    return Notice("\n".join(lines), findings=tuple(Finding("slip", slip) for slip in slips))
+
+
+@command(flag("name", metavar="MODEL", help="the model to edit"))
+def edit(project: Project, args: Namespace) -> Notice:
+    """Put a model's source in a new cell. Running it overrides the model, and changes no file."""
+    workspace = project.workspace
+    graph = project.parse()
+    # From its definition, since a model that does not parse is the likeliest to need editing.
+    models = (d for d in workspace.definitions.values() if d.kind in ("model", "python", "sqlx"))
+    named = [definition for definition in models if definition.name == args.name]
+    if named:
+        model = min(named, key=lambda definition: definition.package is not None)
+    elif (node := graph.named(args.name)).language == "sqlx" and node.path.endswith(".sqlx"):
+        return _new_cell(f"%%sqlx {node.name}\n{node.origin.text}", node.name)
+    elif node.kind == "model" and node.language != "sqlx":
+        model = workspace.definition_of(node)
+    else:
+        raise Error(f"{node.name} has no model's source to edit: it comes from {node.path}.")
+    dialect = f" --dialect {model.config['dialect']}" if model.config.get("dialect") else ""
+    magic = "sqlx" if model.kind == "sqlx" else "model"
+    return _new_cell(f"%%{magic} {model.name}{dialect}\n{model.origin.text}", model.name)
+
+
+def _new_cell(source: str, name: str) -> Notice:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell is None:
+        return Notice(source.rstrip())
+    shell.set_next_input(source.rstrip())
+    return Notice(f"The source of {name} is in the next cell. %nb drop {name} ends the override.")
+
+
+@command(flag("folder", metavar="DIR", help="a new folder, or that of an earlier export"))
+def export(project: Project, args: Namespace) -> Notice:
+    """Write the notebook's models, macros, tests and seeds as a project that dbt builds."""
+    return project.export(args.folder)
