@@ -17,7 +17,6 @@ from nbtools.results.preview import Bar, ColumnProfile
 MOST_VALUES_COUNTED_EXACTLY = 5_000_000
 _RANGES = 12
 _COMMONEST = 8
-_LONGEST_LABEL = 1000
 _FLOAT = re.compile(r"FLOAT|DOUBLE|REAL", re.I)
 _ORDERED = re.compile(r"U?[A-Z]*INT(EGER)?|DECIMAL\([\d, ]+\)|DATE|TIMESTAMP[\w ]*", re.I)
 
@@ -103,7 +102,7 @@ def _count_ranges(
 def _count_commonest(engine: Engine, relation: Relation, column: Column, index: int) -> str:
     values = f"(select cast({engine.quote(column.name)} as string) as v from {relation}) as source"
     return (
-        f"(select {index}, substr(v, 1, {_LONGEST_LABEL}), count(*) from {values} "
+        f"(select {index}, v, count(*) from {values} "
         f"where v is not null group by v order by count(*) desc, v limit {_COMMONEST})"
     )
 

@@ -32,3 +32,10 @@ class Preview(Result):
     first: Table
     rows: Rows
     profiles: tuple[ColumnProfile, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Tables(Result):
+    """The first rows of each of some nodes."""
+
+    tables: tuple[Table, ...]

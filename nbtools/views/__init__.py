@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def view(result: object) -> View:
     """The result's blocks, which another view may hold."""
-    blocks: View = _module_for(type(result)).view(result)
+    blocks: View = _module_for(type(result).__mro__).view(result)
     return blocks
 
 
@@ -35,7 +35,7 @@ def html(result: object) -> str:
 
 def panel(result: object) -> Panel | None:
     """The result's interactive form, if it has one, which another panel may hold."""
-    make = getattr(_module_for(type(result)), "panel", None)
+    make = getattr(_module_for(type(result).__mro__), "panel", None)
     return make(result) if make else None
 
 
@@ -49,9 +49,9 @@ def widget(result: object) -> Widget | None:
 
 
 @cache
-def _module_for(kind: type) -> ModuleType:
-    for ancestor in kind.__mro__:
+def _module_for(ancestry: tuple[type, ...]) -> ModuleType:
+    for ancestor in ancestry:
         package, _, name = ancestor.__module__.rpartition(".")
         if package == "nbtools.results" and find_spec(f"{__name__}.{name}"):
             return import_module(f"{__name__}.{name}")
-    raise TypeError(f"{kind.__name__} has no view")
+    raise TypeError(f"{ancestry[0].__name__} has no view")

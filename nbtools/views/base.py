@@ -32,7 +32,7 @@ def table(rows: base.Table) -> Table:
 
 def finding(found: base.Finding, subject: str = "") -> Callout:
     label = f"{found.code} in {subject}" if subject else found.code
-    return Callout(label, found.message, found.rows and view(found.rows), found.cure)
+    return Callout(label, found.message, view(found.rows) if found.rows else None, found.cure)
 
 
 def paged(page: Callable[[PageRequest], base.Table], label: str = "Rows") -> PagedTable:

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from nbtools import views
+from collections.abc import Iterator
+
 from nbtools.results.compiled import Compilation
-from nbtools.views.kit import Code, Fold, Line, View, plural
+from nbtools.views import base
+from nbtools.views.kit import Code, Fold, Heading, View, plural
 
 _MOST_OPEN = 3
 _MOST_SHOWN = 200
 
 
-def view(result: Compilation) -> View:
-    yield from map(Line, result.messages)
-    is_open = len(result.nodes) <= _MOST_OPEN
-    if not is_open or not result.nodes:
-        yield Line(f"Compiled {plural(len(result.nodes), 'node')}.")
-    for index, node in enumerate(result.nodes):
-        if index < _MOST_SHOWN:
-            yield Fold(
-                node.name, Code(node.sql.strip()), open=is_open, brief="" if is_open else " "
-            )
-        yield from map(Line, node.messages)
-        yield from map(views.view, node.findings)
+def view(result: Compilation) -> Iterator[View]:
+    nodes = result.nodes
+    yield result.messages
+    if not 0 < len(nodes) <= _MOST_OPEN:
+        yield f"Compiled {plural(len(nodes), 'node')}."
+    for node in nodes:
+        sql = Code(node.sql.strip())
+        if len(nodes) <= _MOST_OPEN:
+            yield [Heading(node.name, detail="compiled"), sql]
+        elif len(nodes) <= _MOST_SHOWN:
+            yield Fold(node.name, sql, brief=plural(sql.text.count("\n") + 1, "line"))
+        yield node.messages
+        yield (base.finding(found, node.name if len(nodes) > 1 else "") for found in node.findings)

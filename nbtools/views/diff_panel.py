@@ -48,9 +48,9 @@ class DiffBrowser:
     def _start(self, diff: Diff) -> None:
         kinds: dict[str, Text] = {"": ("All ", strong(f"{diff.total:,}"))}
         for kind in KINDS:
-            count = f"{SIGNS[kind]} {diff.counts[kind]:,}"
+            signed = f"{SIGNS[kind]} {diff.counts[kind]:,}"
             tone = CHANGE_TONES[kind] if diff.counts[kind] else "muted"
-            kinds[kind] = (strong(count, tone), f" {kind}")
+            kinds[kind] = (strong(signed, tone), f" {kind}")
         columns: dict[str, Text] = {"": "any"}
         for name, count in diff.changes_per_column.items():
             columns[name] = (name, " ", muted(f"({count:,})"))

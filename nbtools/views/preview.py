@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nbtools.results.preview import ColumnProfile, Preview
+from nbtools.results.preview import ColumnProfile, Preview, Tables
 from nbtools.views import base
 from nbtools.views.kit import Fold, Heading, Line, Raw, Table, Text, View, escape, joined, plural
 from nbtools.views.kit.controls import Panel
@@ -13,10 +13,13 @@ from nbtools.views.kit.values import Cleaner
 
 _LEVELS = "▁▂▃▄▅▆▇█"
 _CHART_WIDTH, _CHART_HEIGHT = 84, 26
-_LONGEST_LABEL = 26
+_LONGEST_LABEL = 32
 
 
-def view(preview: Preview) -> Iterator[View]:
+def view(preview: Preview | Tables) -> Iterator[View]:
+    if isinstance(preview, Tables):
+        yield map(base.view, preview.tables)
+        return
     yield _heading(preview)
     yield base.table(preview.first)
     if preview.first.total:
@@ -26,6 +29,10 @@ def view(preview: Preview) -> Iterator[View]:
             for found in preview.profiles
         ]
         yield Fold("Profile", Table(columns, rows), open=True)
+
+
+def panel(preview: Preview | Tables) -> Panel | None:
+    return PreviewPanel(preview) if isinstance(preview, Preview) else None
 
 
 class PreviewPanel(Panel):
@@ -38,9 +45,6 @@ class PreviewPanel(Panel):
 
     def view(self) -> View:
         return self._rows.showing(None, _heading(self._preview))
-
-
-panel = PreviewPanel
 
 
 def _heading(preview: Preview) -> Heading:
@@ -79,13 +83,14 @@ def _chart(found: ColumnProfile) -> str:
     most = max((bar.rows for bar in found.bars), default=0) or 1
     step = _CHART_WIDTH / max(len(found.bars), 4)
     gap, prefix = (1, "from ") if found.extent else (4, "")
-    bars = []
+    bars, cleaner = [], Cleaner()
     for index, (label, rows) in enumerate(found.bars):
+        value = escape(cleaner.value(label, _LONGEST_LABEL))
         height = rows and max(round(rows / most * _CHART_HEIGHT), 2)
         bars.append(
             f'<rect x="{index * step:.1f}" y="{_CHART_HEIGHT - height}" width="{step - gap:.1f}" '
             f'height="{height}">'
-            f"<title>{prefix}{escape(label)}: {plural(rows, 'row')}</title></rect>"
+            f"<title>{prefix}{value}: {plural(rows, 'row')}</title></rect>"
         )
     return (
         f'<svg role="img" aria-label="Histogram of {escape(found.name)}" width="{_CHART_WIDTH}" '

@@ -68,7 +68,7 @@ class _Meter:
         bar = Raw(f"<progress {extent}></progress> {escape(self._line)}")
         bundle = {"text/plain": self._line, "text/html": to_html(bar)}
         if self._output is None:
-            self._output = publish(bundle, raw=True, display_id=True)
+            self._output = publish(bundle, raw=True, display_id=True)  # type: ignore[no-untyped-call]
         else:
             self._output.update(bundle, raw=True)
 

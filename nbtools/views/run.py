@@ -42,14 +42,16 @@ def view(result: NodeResult | RunResults) -> Iterator[View]:
         return
     focus = result[0] if len(result) == 1 else result.focus
     others = [node for node in result if node is not focus]
-    if focus is None:
+    if not result:
+        yield None if result.messages else "Nothing to do: no node was selected."
+    elif focus is None:
         yield _summary(others)
     elif any(node.status not in ("success", "no-op") for node in others):
         yield _table(others)
     elif others:
         yield Line(f"Also built: {_names([node.name for node in others])}", "muted")
     yield map(_remarks, others)
-    yield focus and _node(focus)
+    yield _node(focus) if focus else None
     yield result.messages
     if result.stale:
         yield Line((strong("Now out of date: ", "warn"), _names(result.stale)))
@@ -77,9 +79,6 @@ def _node(node: NodeResult) -> Iterator[View]:
 
 
 def _summary(nodes: Sequence[NodeResult]) -> Iterator[View]:
-    if not nodes:
-        yield "Nothing to do: no node was selected."
-        return
     kinds = Counter(node.kind.replace("_", " ") for node in nodes)
     statuses = Counter(node.status for node in nodes)
     title = ", ".join(plural(count, kind) for kind, count in kinds.items())
