@@ -30,9 +30,11 @@ if TYPE_CHECKING:
     from nbtools.results.diff import Diff
     from nbtools.results.drift import Drift
     from nbtools.results.history import History
+    from nbtools.results.keys import Keys
     from nbtools.results.migration import Migration
     from nbtools.results.preview import Preview
     from nbtools.results.replay import Replay
+    from nbtools.results.trace import Trace
 
 T = TypeVar("T")
 Selectors = str | Iterable[str] | None
@@ -336,6 +338,20 @@ class Project:
     def replay(self, name: str, source: str, by: str) -> Replay:
         """Feed `source` to the model in a scratch space, one value of `by` at a time."""
         return self._call("analysis.replay.replay", name, source, by)
+
+    def keys(
+        self,
+        name: Any,
+        fields: str | Sequence[str] | None = None,
+        vars: Vars = None,
+        row: int | None = None,
+    ) -> Keys:
+        """How a model's surrogate keys are made and where they collide; or try `fields` as one."""
+        return self._call("analysis.keys.keys", name, fields, row, vars=vars)
+
+    def trace(self, name: str, vars: Vars = None) -> Trace:
+        """How a model's template became its SQL."""
+        return self._call("analysis.trace.trace", name, vars=vars)
 
     def migrate(self, script: str, dialect: str = "duckdb", **options: Any) -> Migration:
         """Models for a DML script or procedure. The options are soft_delete, check and vars."""

@@ -19,7 +19,7 @@ Action = Callable[[Project, Namespace], Result]
 # Each command is the function of its name in this module of the package.
 COMMANDS = {
     **dict.fromkeys(("run", "build", "test", "seed", "snapshot", "run-operation"), "run"),
-    **dict.fromkeys(("compile", "parse", "ls"), "inspect"),
+    **dict.fromkeys(("compile", "parse", "ls"), "reading"),
     "show": "show",
     **dict.fromkeys(("connect", "close", "drop"), "database"),
     **dict.fromkeys(("open", "edit", "export"), "folder"),

@@ -100,7 +100,7 @@ class Selector:
 
 
 def _fqn(node: Node, value: str) -> bool:
-    if node.kind in ("source", "operation"):
+    if node.kind == "source" or (node.kind == "operation" and node.language == "sql"):
         return False
     if value in (node.name, *node.fqn[-1:]):
         return True

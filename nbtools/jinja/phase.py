@@ -27,6 +27,7 @@ class NodeContext(Context, ABC):
         self.node = node
         self.dialect: str = node.config.get("dialect") or scope.target["type"]
         self.findings: list[Finding] = []
+        self.defaults: dict[str, Any] = {}  # what stood in for each query that was not sent
 
     @property
     def quote_mark(self) -> str:
@@ -92,6 +93,7 @@ class NodeContext(Context, ABC):
         return ""
 
     def _used_default(self, sql: str, relation: object, default: Any) -> str:
+        self.defaults[sql] = default
         if self.observer:
             self.observer.used_default(sql, relation, default)
         return self._finding(

@@ -13,12 +13,17 @@ from nbtools.errors import Error, did_you_mean
 from nbtools.graph.nodes import Node, Ref
 from nbtools.jinja import failures, sandbox
 from nbtools.jinja.adapter import RunAdapter
+from nbtools.jinja.macros import Macro
 from nbtools.jinja.manifest import graph_dict, node_dict
 from nbtools.jinja.observer import Observer
 from nbtools.jinja.phase import NodeContext
 from nbtools.jinja.relation import EPHEMERAL_PREFIX, Relation, located, standing_for
 from nbtools.jinja.runtime import Batch, Runtime
 from nbtools.jinja.table import Table
+
+_SHARED_WITH_EPHEMERALS = (
+    *("frames", "reads", "queries", "defaults", "key_calls", "findings", "messages"),
+)
 
 
 class RunContext(NodeContext):
@@ -42,15 +47,22 @@ class RunContext(NodeContext):
         self.ephemerals: dict[str, Node] = {}  # those that the SQL names, by id
         self.frames: dict[str, engines.Relation] = {}
         self.queries: list[tuple[str, engines.Rows]] = []
+        self.key_calls: list[tuple[Macro, list[Any], Any]] = []  # with arguments and result
         self._results: dict[str, dict[str, Any]] = {}
 
     def for_node(self, node: Node) -> RunContext:
         """The context of an ephemeral model that this one reads. What it learns is learnt here."""
         inner = RunContext(self.runtime, node, batch=self.batch, observer=self.observer)
         inner.dialect, inner._sources = self.dialect, self._sources
-        for shared in ("frames", "reads", "queries", "findings", "messages"):
+        for shared in _SHARED_WITH_EPHEMERALS:
             setattr(inner, shared, getattr(self, shared))
         return inner
+
+    def invoke(self, macro: Macro, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        result = super().invoke(macro, args, kwargs)
+        if macro.name.endswith("generate_surrogate_key"):
+            self.key_calls.append((macro, [*args, *kwargs.values()], result))
+        return result
 
     def is_incremental(self) -> bool:
         return self.incremental
@@ -101,7 +113,7 @@ class RunContext(NodeContext):
     def _require_known(self, ref: Ref, parent: Node) -> None:
         if all(self.runtime.graph.find(known, self.node) is not parent for known in self.node.refs):
             raise Error(
-                f"{ref} is reached only while running, so {self.node.name} is not known to need it.",
+                f"{ref} is reached only while running, so it is not a known parent.",
                 hint="A template is rendered twice: first to find its refs, with execute and\n"
                 "is_incremental() false, and then to run it. Add this line at the top:\n"
                 f"    -- depends_on: {{{{ {ref} }}}}",

@@ -133,6 +133,7 @@ _DERIVERS: dict[str, Deriver] = {
     "project": _run_hooks,
     "python": _from("python_models"),
     "sqlx": _from("dataform"),
+    "includes": _from("dataform"),
     "dataform": _from("dataform"),
     f"{ENTRY}models": _tests_of_entry,
     f"{ENTRY}seeds": _tests_of_entry,

@@ -110,6 +110,7 @@ class Workspace:
         """Start a command, whose vars and environment may differ from the last one's."""
         old, new = self.scope.invocation.vars, invocation.vars
         self.scope.invocation = invocation
+        self._changed(["vars"] if old != new else [])  # JavaScript may read any of them
         self._changed(
             f"var:{name}"
             for name in {*old, *new}

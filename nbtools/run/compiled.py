@@ -70,7 +70,7 @@ def compile_text(context: RunContext, origin: Origin, *, is_select: bool = True)
         compiled = _with_ctes(compiled, list(ctes.values()))
     _expose_frames(context, compiled.sql)
     compiled.frames, compiled.reads = context.frames, context.reads
-    compiled.queries, compiled.findings = context.queries, context.findings
+    compiled.queries, compiled.findings = list(context.queries), context.findings
     compiled.messages = context.messages
     try:
         translated = context.translate(compiled.sql)

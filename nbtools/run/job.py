@@ -53,6 +53,9 @@ class Job:
 
     def build(self) -> NodeResult:
         """Raises an error at the user's own line if the node fails."""
+        if self.node.language == "sqlx" and self.config.get("disabled"):
+            self.result.messages.append("It is disabled, so nothing was run.")
+            return self.result
         try:
             materialize = materializations.choose(self)
             if self.node.is_referable:
@@ -61,10 +64,27 @@ class Job:
                 with self.engine.transaction():
                     materialize(self)
         except Error as error:
+            self._check_keys(error)
             raise self.placed(error) from None
+        else:
+            self._check_keys(None)
         finally:
             self._collect()
         return self.result
+
+    def _check_keys(self, error: Error | None) -> None:
+        is_compiled = "compiled" in vars(self) and not self.session.is_scratch
+        if is_compiled and self.context.key_calls and self.node.kind == "model":
+            from nbtools.run import key_collisions
+
+            key_collisions.check(self, error)
+
+    def _remember_answers(self) -> None:
+        compiled = vars(self).get("compiled")
+        if compiled and (compiled.queries or self.context.defaults) and not self.session.is_scratch:
+            from nbtools.run import answers
+
+            answers.remember(self)
 
     def _build_relation(self, materialize: materializations.Materialize) -> None:
         self.result.relation = self.relation.label
@@ -81,6 +101,7 @@ class Job:
                 with self.recording():
                     materialize(self) if is_custom else self.between_hooks(materialize)
                 ownership.record(self, is_ours)
+                self._remember_answers()
         if not is_custom:
             self.run_hooks("post-hook", in_transaction=False)
 
@@ -103,7 +124,7 @@ class Job:
         return recording(self)
 
     def between_hooks(self, materialize: materializations.Materialize) -> None:
-        if self.node.kind != "seed":
+        if self.node.kind != "seed" and self.node.language != "sqlx":
             _ = self.compiled  # as in dbt, before the hooks can change what its macros see
         self.run_hooks("pre-hook", in_transaction=True)
         if header := self.config.get("sql_header"):

@@ -25,8 +25,8 @@ def guard(job: Job) -> bool:
         return False
     if job.node.in_cell and not job.options.replace:
         raise Error(
-            f"{job.relation.label} is a table that nbtools did not build, and this would replace it.",
-            hint=f"Give the {job.node.kind} another name, or add --replace to overwrite that table.",
+            f"{job.relation.label} is a table that nbtools did not build, so it was not replaced.",
+            hint=f"Give the {job.node.kind} another name, or add --replace to overwrite it.",
         )
     return True
 

@@ -25,6 +25,7 @@ def run(
     session: Session, nodes: Sequence[Node], *, flags_only_for: Sequence[Node] | None = None
 ) -> RunResults:
     """Build the nodes. A failure is a result, not an exception."""
+    nodes = session.graph.with_gates(nodes)
     session = replace(session, selected=tuple(node.id for node in nodes))
     queue = list(_in_order(session, [node for node in nodes if not node.is_ephemeral]))
     runner = _Runner(session, has_models=any(not node.is_test for node in queue))
@@ -62,7 +63,7 @@ def _in_order(session: Session, nodes: list[Node]) -> Iterator[Node]:
     graph = session.graph
     built = graph.in_order(node for node in nodes if not node.is_test)
     position = {node.id: float(index) for index, node in enumerate(built)}
-    for test in (node for node in nodes if node.is_test):
+    for test in graph.in_order(node for node in nodes if node.is_test):
         parents = graph.walk([test.id], up=True, depth=1)
         if any(parent.is_ephemeral for parent in graph.parents(test)):
             parents = graph.walk([test.id], up=True)
@@ -124,7 +125,7 @@ class _Runner:
 
     def _spoilt_by(self, node: Node) -> set[str]:
         graph = self._graph
-        if not node.is_test:
+        if not node.is_test or node.language == "sqlx":  # an assertion stops only its readers
             return set(graph.walk([node.id], up=False))
         if not self._tests_block:
             return set()

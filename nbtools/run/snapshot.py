@@ -94,8 +94,9 @@ class _Update:
         """The versions that begin."""
         job, quote = self._job, self._engine.quote
         values = ", ".join(f"{SOURCE}.{quote(name)}" for name in self._names)
+        meta = _meta_values(job, self._strategy, "_nbtools_id", "_nbtools_updated_at")
         select = (
-            f"select {values}, {_meta_values(job, self._strategy, '_nbtools_id', '_nbtools_updated_at')}"
+            f"select {values}, {meta}"
             f" from {source} as {SOURCE} left join {self._current()} on {self._same_key()}"
             f" where {STORED}.{self._keys[0]} is null or {self._is_new_version()}"
         )

@@ -35,13 +35,11 @@ def select(
         graph, indirect, {"state": lambda node, value: _in_state(session, node, value)}
     )
     chosen = selector.select(wanted, unwanted)
-    remarks = [
-        f"'{word}' selects nothing. {did_you_mean(word.strip('+@'), (n.name for n in graph))}".strip()
-        for word in selector.unmatched
-    ]
+    hints = {w: did_you_mean(w.strip("+@"), (n.name for n in graph)) for w in selector.unmatched}
+    remarks = [f"'{word}' selects nothing. {hint}".strip() for word, hint in hints.items()]
     orphans = [node for node in chosen if node.is_test and not _can_run(session, node)]
     remarks += [
-        f"The test {test.name} is left out: {graph.missing(graph.unresolved(test)[0], test).message}"
+        f"{test.name} is left out: {graph.missing(graph.unresolved(test)[0], test).message}"
         for test in orphans
     ]
     return [node for node in chosen if node not in orphans], remarks

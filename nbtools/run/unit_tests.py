@@ -104,7 +104,8 @@ def _select(engine: Engine, fixture: Fixture, columns: Sequence[Column]) -> str:
     def select(row: dict[str, Any]) -> str:
         values = {str(name).lower(): value for name, value in row.items()}
         casts = (
-            f"try_cast({_literal(engine, values.get(name.lower()))} as {kind}) as {engine.quote(name)}"
+            f"try_cast({_literal(engine, values.get(name.lower()))} as {kind})"
+            f" as {engine.quote(name)}"
             for name, kind in columns
         )
         return f"select {', '.join(casts)}"

@@ -1,0 +1,116 @@
+"""The commands that read the project and build nothing."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+
+from nbtools.commands import command
+from nbtools.commands.run import SELECTION
+from nbtools.errors import Origin
+from nbtools.graph.nodes import Node
+from nbtools.jinja.manifest import node_dict
+from nbtools.load.cells import FULL_REFRESH, VARS, flag, switch
+from nbtools.project import Project
+from nbtools.results.base import Notice, Result
+from nbtools.results.compiled import Compilation
+from nbtools.results.run import NodeResult
+from nbtools.run import tasks
+from nbtools.run.session import Session
+
+_NAMES = flag("names", nargs="*", metavar="SELECTOR", help="the same as --select")
+_JSON_KEYS = (
+    *("name", "resource_type", "package_name", "original_file_path", "unique_id", "alias"),
+    *("config", "tags", "depends_on"),
+)
+
+
+@command(VARS)
+def parse(project: Project, args: Namespace) -> Notice:
+    """Check that the project parses, that its refs resolve, and that it has no cycle."""
+    graph = project.parse(vars=args.vars)
+    project.check()
+    kinds = [node.kind.replace("_", " ") for node in graph]
+    counts = [f"{kinds.count(k):,} {k}{'s' * (kinds.count(k) != 1)}" for k in sorted(set(kinds))]
+    return Notice(f"Parsed {', '.join(counts) or 'an empty project'}.")
+
+
+@command(
+    _NAMES,
+    *SELECTION,
+    FULL_REFRESH,
+    flag("--inline", metavar="SQL", help="compile this text instead"),
+    switch("--json", help="print a Dataform workspace's compiled graph"),
+)
+def compile(project: Project, args: Namespace) -> Result:
+    """Show the SQL that a run would send now. Nothing is written to the database."""
+    if args.json:
+        from nbtools.load.dataform import graph_json
+
+        project.parse(vars=args.vars)
+        return Notice(graph_json(project.workspace))
+
+    def task(session: Session) -> Compilation:
+        project.check()
+        nodes = (
+            [session.loose_node(Origin("Inline SQL", args.inline), "inline")] if args.inline else []
+        )
+        remarks: list[str] = []
+        if not nodes:
+            indirect = "empty" if args.names else args.indirect_selection
+            chosen, remarks = tasks.select(
+                session, args.names + args.select, args.exclude, indirect
+            )
+            nodes = session.graph.in_order(n for n in chosen if tasks.is_run_by("compile", n))
+        return Compilation(tuple(_compiled(session, node) for node in nodes), tuple(remarks))
+
+    return project.work(task, "compile", args.vars, full_refresh=args.full_refresh)
+
+
+def _compiled(session: Session, node: Node) -> NodeResult:
+    compiled = session.compile(node)
+    result = NodeResult(node.id, node.name, node.kind, materialized=node.materialized)
+    result.sql, result.findings, result.messages = (
+        compiled.sql,
+        compiled.findings,
+        compiled.messages,
+    )
+    return result
+
+
+@command(
+    _NAMES,
+    *SELECTION,
+    flag("--resource-type", "--resource-types", nargs="+", metavar="KIND", help="only these kinds"),
+    flag(
+        "--output",
+        choices=("selector", "name", "path", "json"),
+        default="selector",
+        help="what to print for each node",
+    ),
+)
+def ls(project: Project, args: Namespace) -> Notice:
+    """List the nodes that selectors choose."""
+    nodes = project.ls(args.names + args.select, args.exclude, args.vars)
+    kinds = set(args.resource_type or ())
+    if kinds - {"all", "default"}:
+        nodes = [node for node in nodes if node.kind in kinds]
+    elif "all" not in kinds:
+        nodes = [
+            node
+            for node in nodes
+            if node.kind not in ("analysis", "operation", "group") or node.language == "sqlx"
+        ]
+    return Notice("\n".join(_listed(project, node, args.output) for node in nodes) or "No nodes.")
+
+
+def _listed(project: Project, node: Node, output: str) -> str:
+    if output == "json":
+        workspace = project.workspace
+        entry = node_dict(node, workspace.scope, workspace.graph.parents(node))
+        return json.dumps({key: entry.get(key) for key in _JSON_KEYS}, default=str)
+    if output != "selector":
+        return node.name if output == "name" else node.path
+    if node.kind in ("source", "exposure", "metric", "unit_test"):
+        return f"{node.kind}:{node.package}.{node.name}"
+    return ".".join(node.fqn)
