@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.graph.nodes import REFERABLE_KINDS, Node, Ref
+from nbtools.graph.tables import Tables
 
 
 class Graph:
@@ -19,7 +20,7 @@ class Graph:
         self.root = ""  # the project's own package
         self.nodes: dict[str, Node] = {}  # by id; the enabled ones
         self._named: defaultdict[str, list[Node]] = defaultdict(list)  # the disabled too
-        self._placed: defaultdict[tuple[str, ...], list[Node]] = defaultdict(list)
+        self.tables = Tables()
         self._readers: defaultdict[str, set[str]] = defaultdict(set)
         self._parents: dict[str, list[str]] = {}
         self._reach: dict[tuple[str, str], list[str]] = {}
@@ -32,26 +33,35 @@ class Graph:
         for node in old:
             self._named[node.name].remove(node)
             if self.nodes.get(node.id) is node:
-                del self.nodes[node.id]
-                self._placed[_place(node)].remove(node)
-                for ref in node.refs:
-                    self._readers[ref.name].discard(node.id)
+                self._leave(node)
+        uncovered = [o for node in old for o in self._named[node.name] if _stands_in(node, o)]
         for node in new:
             self._named[node.name].append(node)
+        for node in (*new, *uncovered):
+            if node.is_enabled and node.id in self.nodes and _stands_in(node, self.nodes[node.id]):
+                self._leave(self.nodes[node.id])
             if node.is_enabled and node.id not in self.nodes:
                 self.nodes[node.id] = node
-                self._placed[_place(node)].append(node)
+                self.tables.add(node)
                 for ref in node.refs:
                     self._readers[ref.name].add(node.id)
         if list(map(_shape, old)) != list(map(_shape, new)):
             self._parents.clear()
             self._reach.clear()
 
+    def _leave(self, node: Node) -> None:
+        del self.nodes[node.id]
+        self.tables.remove(node)
+        for ref in node.refs:
+            self._readers[ref.name].discard(node.id)
+
     def find(self, ref: Ref, reader: Node | None = None) -> Node | None:
         """The enabled node that a ref names: the reader's package first, then the root."""
         if ref.kind == "id":
             return self.nodes.get(ref.name)
-        found = [node for node in self._candidates(ref) if node.is_enabled]
+        found = [node for node in self._candidates(ref) if self.nodes.get(node.id) is node]
+        if ref.kind == "table" and len(found) > 1 and found[0].declared:
+            return None
         own = reader.package if reader else self.root
         return min(found, key=lambda n: (n.package != own, n.package != self.root), default=None)
 
@@ -60,7 +70,14 @@ class Graph:
         found = self.find(Ref(name)) or self.nodes.get(name)
         found = found or next((n for n in self._named.get(name, ()) if n.is_enabled), None)
         if found:
-            return found
+            return self.nodes[found.id]
+        *qualifiers, table = name.split(".")
+        project, schema = [None, None, *qualifiers][-2:]
+        actions = [
+            n for n in self.tables.find(Ref(table, "table", project, schema=schema)) if n.declared
+        ]
+        if len(actions) == 1:
+            return actions[0]
         if self._named.get(name):
             raise Error(f"'{name}' is disabled.")
         hint = did_you_mean(name, (node.name for node in self))
@@ -100,8 +117,15 @@ class Graph:
         wanted = {node.id for node in nodes}
         return [self.nodes[id] for id in self._sorted(wanted) if id in wanted]
 
+    def with_gates(self, nodes: Iterable[Node]) -> list[Node]:
+        """These, and the assertions that must pass before they are built."""
+        found = dict.fromkeys(nodes)
+        for node in [node for node in found if node.declared]:
+            found.update(dict.fromkeys(filter(lambda parent: parent.is_test, self.parents(node))))
+        return list(found)
+
     def unresolved(self, node: Node) -> list[Ref]:
-        if len(self._parent_ids(node.id)) == len(node.refs):
+        if not node.declared and len(self._parent_ids(node.id)) == len(node.refs):
             return []
         return [ref for ref in node.refs if self.find(ref, node) is None]
 
@@ -109,16 +133,10 @@ class Graph:
         """Raise the first thing that keeps these nodes from being built."""
         for node in nodes:
             self.check_name(node)
-            for other in self._placed[_place(node)]:
-                if other is not node and _place(node):
-                    raise Error(
-                        f"'{node.name}' and '{other.name}' would both be built as"
-                        f" {node.schema}.{node.alias}.",
-                        origin=node.origin,
-                        hint="Give one of them another alias or schema.",
-                    )
+            self.tables.check(node)
             for ref in self.unresolved(node):
-                if not node.is_test and not (ref.kind == "ref" and is_frame(ref.name)):
+                may_dangle = node.is_test and not node.declared
+                if not may_dangle and not (ref.may_be_frame and is_frame(ref.name)):
                     raise self.missing(ref, node)
 
     def check_name(self, node: Node) -> None:
@@ -133,6 +151,8 @@ class Graph:
     def missing(self, ref: Ref, reader: Node) -> Error:
         """The error for a ref that finds nothing."""
         line = reader.origin.line_of(ref.name.rpartition(".")[2])
+        if ref.kind == "table":
+            return self.tables.missing(ref).at(reader.origin, line)
         if self._candidates(ref):
             return Error(f"{ref} names a node that is disabled.", origin=reader.origin, line=line)
         kinds = {"source"} if ref.kind == "source" else REFERABLE_KINDS
@@ -147,24 +167,50 @@ class Graph:
         return Error(message, origin=reader.origin, line=line, hint=" ".join(hints).strip())
 
     def _candidates(self, ref: Ref) -> list[Node]:
-        return [
+        if ref.kind == "table":
+            return self.tables.find(ref)
+        found = [
             node
             for node in self._named.get(ref.name, ())
             if (node.kind == "source" if ref.kind == "source" else node.is_referable)
             and ref.package in (None, node.package)
             and node.version == (ref.version or node.latest_version)
         ]
+        if found or ref != Ref(ref.name):
+            return found
+        actions = self.tables.find(Ref(ref.name, "table"))  # a declaration, or a renamed table
+        return [a for a in actions if len(actions) == 1 and a.declared and a.kind != "operation"]
 
     def _parent_ids(self, id: str) -> list[str]:
         if id not in self._parents:
-            node = self.nodes[id]
-            found = (self.find(ref, node) for ref in node.refs)
-            self._parents[id] = list(dict.fromkeys(parent.id for parent in found if parent))
+            node, parents = self.nodes[id], []
+            for ref in node.refs:
+                if parent := self.find(ref, node):
+                    parents += [parent.id, *(self._tests_on(parent) if ref.with_tests else ())]
+            self._parents[id] = list(dict.fromkeys(parents))
         return self._parents[id]
 
+    def _tests_on(self, node: Node) -> list[str]:
+        tests = (self.nodes[id] for id in sorted(self._may_read(node)))
+        return [
+            test.id
+            for test in tests
+            if test.kind == "test" and any(self.find(ref, test) is node for ref in test.refs)
+        ]
+
     def _child_ids(self, id: str) -> list[str]:
-        readers = self._readers[self.nodes[id].name] | self._readers[id]
+        node = self.nodes[id]
+        readers = self._may_read(node)
+        for tested in self.parents(node) if node.is_test and self.tables.has_actions else ():
+            readers |= self._may_read(tested)
         return sorted(reader for reader in readers if id in self._parent_ids(reader))
+
+    def _may_read(self, node: Node) -> set[str]:
+        names = {node.name, node.id}
+        if self.tables.has_actions:
+            for one in (node, *self.tables.at(node.schema or "", node.alias)):
+                names.update(table.name for table in one.table_names)
+        return {reader for name in names for reader in self._readers.get(name, ())}
 
     def _sorted(self, ids: Iterable[str]) -> list[str]:
         """These and all their ancestors, level by level."""
@@ -185,27 +231,26 @@ class Graph:
     @staticmethod
     def _cycle(nodes: list[Node]) -> Error:
         path = " -> ".join(node.name for node in nodes)
+        itself = "${self()}" if nodes[0].declared else "{{ this }}"
         return Error(
             f"These read one another in a cycle: {path}.",
             origin=nodes[0].origin,
             line=nodes[0].origin.line_of(nodes[1].name),
-            hint="A model reads its own table as {{ this }}." * (len(nodes) == 2),
+            hint=f"A model reads its own table as {itself}." * (len(nodes) == 2),
         )
 
 
 def _shape(node: Node) -> tuple[object, ...]:
-    return node.id, node.refs, node.is_enabled, node.latest_version
+    return node.id, node.refs, node.is_enabled, node.latest_version, node.table_names
 
 
-def _place(node: Node) -> tuple[str, ...]:
-    """Where the node is built, if it is."""
-    if node.kind not in REFERABLE_KINDS or node.is_ephemeral:
-        return ()
-    return tuple((part or "").lower() for part in (node.database, node.schema, node.alias))
+def _stands_in(cell: Node, action: Node) -> bool:
+    """Whether a cell takes the place of an opened Dataform workspace's action."""
+    return cell.id == action.id and cell.in_cell and bool(action.declared) and not action.in_cell
 
 
 def _are_namesakes(one: Node, other: Node) -> bool:
-    if not (one.is_enabled and other.is_enabled):
+    if not (one.is_enabled and other.is_enabled) or _stands_in(one, other):
         return False
     same_scope = (one.package, one.version) == (other.package, other.version)
     return one.id == other.id or (same_scope and one.is_referable and other.is_referable)

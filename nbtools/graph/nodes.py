@@ -30,16 +30,33 @@ class Ref(NamedTuple):
     """A parent as a node names it. The graph finds it, so cells may run in any order."""
 
     name: str  # "orders"; a source's is "raw.orders"
-    kind: Literal["ref", "source", "id"] = "ref"  # with "id", `name` is a node's id
-    package: str | None = None
+    kind: Literal["ref", "source", "id", "table"] = "ref"  # "id": a node's id; "table": SQLX's ref
+    package: str | None = None  # of a table, its project
     version: str | None = None
+    schema: str | None = None  # of a table
+    with_tests: bool = False  # the tests on it are parents too
+
+    @property
+    def may_be_frame(self) -> bool:
+        return self.kind == "ref" or (self.kind == "table" and not self.schema)
 
     def __str__(self) -> str:
         if self.kind == "id":
             return self.name
+        if self.kind == "table":
+            parts = filter(None, (self.package, self.schema, self.name))
+            return 'ref("' + '", "'.join(parts) + '")'
         words = self.name.split(".", 1) if self.kind == "source" else [self.package, self.name]
         version = f", v={self.version}" if self.version else ""
         return f"{self.kind}({', '.join(repr(word) for word in words if word)}{version})"
+
+
+class TableName(NamedTuple):
+    """A name by which SQLX may refer to a node. An empty project is the connected database."""
+
+    project: str
+    schema: str
+    name: str
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,6 +80,20 @@ class Node:
     fingerprint: str = ""  # changes whenever an edit to the node itself could change its rows
     reads: frozenset[str] = frozenset()  # what parsing it read: "macro:cents", "var:day", "env:X"
     slips: tuple[str, ...] = ()  # mistakes that dbt lets through, to be shown as findings
+    declared: tuple[TableName, ...] = ()  # of a SQLX action: Dataform's name, then its cell's
+
+    @property
+    def table_names(self) -> tuple[TableName, ...]:
+        if self.declared or not (self.is_referable or self.kind == "source"):
+            return self.declared
+        own = self.name.partition(".")[2] if self.kind == "source" else self.name
+        names = dict.fromkeys((own, self.alias))
+        return tuple(TableName(self.database or "", self.schema or "", name) for name in names)
+
+    @property
+    def project(self) -> str:
+        """The BigQuery project that a SQLX action is written for."""
+        return self.declared[0].project if self.declared else ""
 
     @property
     def materialized(self) -> str:

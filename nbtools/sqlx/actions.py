@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from nbtools.errors import Origin
@@ -47,25 +49,37 @@ class Reference:
         return f"{self.via}({arguments})"
 
 
-@dataclass(frozen=True, slots=True)
-class Expansion:
-    """What one `${...}` became."""
+class Stretch(NamedTuple):
+    """Some of the SQL, and the offsets of the user's text that made it."""
 
-    code: str
-    line: int
-    value: str
+    text: str
+    start: int
+    end: int
+    is_literal: bool  # copied as it stands, not the value of a `${...}`
 
 
 @dataclass(frozen=True, slots=True)
 class Sql:
     text: str
-    lines: tuple[int, ...] = ()  # for each line of `text`, the user's line that it came from
-    expansions: tuple[Expansion, ...] = ()
+    stretches: tuple[Stretch, ...]
 
     @classmethod
-    def at(cls, text: str, line: int) -> Sql:
-        """SQL that JavaScript made whole, all of it traced to one line."""
-        return cls(text, (line,) * (text.count("\n") + 1))
+    def of(cls, *stretches: Stretch) -> Sql:
+        return cls("".join(stretch.text for stretch in stretches), stretches)
+
+    def placed(self) -> Iterator[tuple[int, Stretch]]:
+        """Each stretch, after its offset in the SQL."""
+        offset = 0
+        for stretch in self.stretches:
+            yield offset, stretch
+            offset += len(stretch.text)
+
+    def source_of(self, offset: int) -> int:
+        """The offset in the user's text of what made this character."""
+        start, stretch = next(
+            (start, each) for start, each in self.placed() if offset < start + len(each.text)
+        )
+        return stretch.start + (offset - start) * stretch.is_literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +114,17 @@ class Action:
     parent: Target | None = None  # the table of an inline assertion
     dependencies: tuple[Target, ...] = ()  # known once a whole workspace is linked
 
+    def sql(self, text: str, line: int | None = None) -> Sql:
+        """SQL that was made whole, all of it traced to one line of the action's file."""
+        starts = _line_starts(self.origin.text)
+        index = min((line or self.line) - self.origin.first_line, len(starts) - 2)
+        return Sql.of(Stretch(text, starts[index], starts[index + 1] - 1, is_literal=False))
+
     @property
     def can_be_read(self) -> bool:
         return self.type != "operations" or bool(self.config.get("hasOutput"))
+
+
+@lru_cache(maxsize=16)
+def _line_starts(text: str) -> list[int]:
+    return list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nbtools.sqlx.actions import Action, Reference, Script, Sql, Target
+from nbtools.sqlx.actions import Action, Reference, Script, Target
 from nbtools.sqlx.settings import Settings
 
 
@@ -37,7 +37,7 @@ def inline_assertions(table: Action, schema: str, settings: Settings) -> Iterato
                 "disabled": table.config.get("disabled")
                 or settings.values.get("disableAssertions"),
             },
-            full=Script((Sql.at(query, line),)),
+            full=Script((table.sql(query, line),)),
             references=(Reference(table.written, "ref", line, table.target.sql),),
             parent=table.target,
         )

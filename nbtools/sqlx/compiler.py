@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from nbtools.errors import Error, Origin
-from nbtools.sqlx.actions import TABLE_TYPES, Action, Expansion, Reference, Script, Sql, Target
+from nbtools.sqlx.actions import TABLE_TYPES, Action, Reference, Script, Sql, Stretch, Target
 from nbtools.sqlx.assertions import inline_assertions
 from nbtools.sqlx.config import ConfigError, as_target, checked_config
 from nbtools.sqlx.lexer import Section, Text
@@ -165,7 +165,7 @@ class _Compilation:
                 raise Error("Only an operation may have a list of statements.")
             for sql in statements:
                 if (text := sql.text.rstrip()).endswith(";"):
-                    line = sql.lines[text.count("\n")]
+                    line = action.origin.line_at(sql.source_of(len(text) - 1))
                     raise Error("A query may not end with a semicolon.", line=line)
         return Script(
             statements,
@@ -179,7 +179,7 @@ class _Compilation:
         statements = []
         for piece in pieces:
             if isinstance(piece, str):
-                statements.append(Sql.at(piece, action.line))
+                statements.append(action.sql(piece))
             elif sqlx and isinstance(piece, dict) and isinstance(piece.get("values"), list):
                 statements += _fill(sqlx.sections[piece["section"]], piece["values"])
             else:
@@ -205,21 +205,14 @@ def _fill(section: Section, values: list[str]) -> Iterator[Sql]:
         raise Error("A js block may not return.")
     remaining = iter(values)
     for parts in section.statements:
-        texts, expansions = [], []
-        lines, blank_so_far = [parts[0].line], True
-        for part in parts:
-            text = part.text if isinstance(part, Text) else str(next(remaining))
-            first, *rest = text.split("\n")
-            if blank_so_far and first.strip():  # a line belongs to the first thing written on it
-                lines[-1], blank_so_far = part.line, False
-            if rest:
-                step = isinstance(part, Text)
-                lines += [part.line + step * n for n in range(1, len(rest) + 1)]
-                blank_so_far = not rest[-1].strip()
-            if not isinstance(part, Text) and not part.is_comment:
-                expansions.append(Expansion(part.text.strip(), part.line, text))
-            texts.append(text)
-        yield Sql("".join(texts), tuple(lines), tuple(expansions))
+        yield Sql.of(
+            *(
+                Stretch(part.text, part.start, part.start + len(part.text), is_literal=True)
+                if isinstance(part, Text)
+                else Stretch(str(next(remaining)), part.start, part.end, is_literal=False)
+                for part in parts
+            )
+        )
 
 
 def _check_section(section: Section, kind: str, origin: Origin) -> None:

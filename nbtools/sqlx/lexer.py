@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nbtools.errors import Error, Origin
 
@@ -42,6 +42,7 @@ class Text:
 
     text: str
     line: int
+    start: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,8 @@ class Code:
 
     text: str
     line: int
-    is_comment: bool = False
+    start: int = 0  # in the file, with the braces
+    end: int = 0
 
 
 Statement = list[Text | Code]
@@ -87,7 +89,7 @@ def lex(origin: Origin) -> SqlxFile:
 class _Lexer:
     def __init__(self, origin: Origin) -> None:
         self.origin = origin
-        self.text = re.sub(r"\r\n?", "\n", origin.text)
+        self.text = origin.text
         self.last_comment_end = self.text.rfind("*/")
         self.taken = 0  # all text before this offset has been handed out
         self.line = origin.first_line
@@ -101,7 +103,7 @@ class _Lexer:
 
     def take(self, end: int, skip: int = 0) -> Text:
         """Hand out the text up to `end`, then pass over `skip` characters."""
-        piece = Text(self.text[self.taken : end], self.line)
+        piece = Text(self.text[self.taken : end], self.line, self.taken)
         self.line += self.text.count("\n", self.taken, end + skip)
         self.taken = end + skip
         return piece
@@ -117,7 +119,7 @@ class _Lexer:
                 return section
             if token.rstrip() == "---":
                 before = self.take(start, len(token))
-                parts.append(Text(before.text.rstrip(" \t"), before.line))
+                parts.append(Text(before.text.rstrip(" \t"), before.line, before.start))
                 section.statements.append([])
             elif token.startswith("--"):
                 self.comment(parts, start, position)
@@ -156,7 +158,7 @@ class _Lexer:
             parts.append(self.take(start))
             comment = self.take(end)
             quoted = comment.text.replace("`", "\\`").replace("${", "\\${")
-            parts.append(Code(f"`{quoted}`", comment.line, is_comment=True))
+            parts.append(Code(f"`{quoted}`", comment.line, start, end))
 
     def string(self, parts: Statement, quote: str, position: int) -> int:
         """Collect a SQL string's placeholders, and return the offset after it."""
@@ -168,7 +170,7 @@ class _Lexer:
                 parts.append(self.take(found.start(), 2))
                 code = self.javascript("${")
                 if quote == '"':  # here Dataform doubles the backslashes of JavaScript too
-                    code = Code(code.text.replace("\\", "\\\\"), code.line)
+                    code = replace(code, text=code.text.replace("\\", "\\\\"))
                 parts.append(code)
                 position = self.taken
         return len(self.text)
@@ -188,7 +190,7 @@ class _Lexer:
             elif token in ("{", "${", "`"):
                 nesting.append(token)
         body = self.take(position - 1, 1)
-        return Code(body.text, body.line)
+        return Code(body.text, body.line, body.start - len(opening), position)
 
     def unclosed(self, opening: str, line: int, hint: str = "") -> Error:
         return Error(f"'{opening}' is never closed.", origin=self.origin, line=line, hint=hint)

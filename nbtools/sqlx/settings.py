@@ -71,6 +71,11 @@ class Settings:
         return Target(database, schema, name)
 
 
+def notebook_settings(written: Mapping[str, Any]) -> dict[str, Any]:
+    """Those among a notebook's project settings that are workflow_settings.yaml's."""
+    return {_RENAMED[key]: str(written[key]) for key in _RENAMED if written.get(key)}
+
+
 def read_settings(file_name: str, written: Any, origin: Origin) -> Settings:
     """Check the parsed content of one of SETTINGS_FILES."""
 

@@ -33,7 +33,7 @@ def compile_one(text):
     return compile_files({"definitions/a.sqlx": Origin("a", text)}, Settings({}))
 
 
-def test_any_mix_of_pieces_gives_the_sql_of_each_and_keeps_its_lines():
+def test_any_mix_of_pieces_gives_the_sql_of_each_and_knows_its_source():
     rng = random.Random(6)
     for _ in range(400):
         statements = [rng.choices(list(PIECES), k=rng.randint(0, 8)) for _ in range(3)]
@@ -43,8 +43,7 @@ def test_any_mix_of_pieces_gives_the_sql_of_each_and_keeps_its_lines():
         wanted = [" ".join(map(PIECES.get, pieces)) + "\nlast" for pieces in statements]
         assert [sql.text.strip() for sql in got] == [sql.strip() for sql in wanted], text
         for sql in got:
-            line = sql.lines[sql.text.split("\n").index("last")]
-            assert text.split("\n")[line - 1] == "last", text
+            assert text.startswith("last", sql.source_of(sql.text.index("last"))), text
 
 
 def test_noise_compiles_or_gets_an_error_inside_the_file():
@@ -57,7 +56,7 @@ def test_noise_compiles_or_gets_an_error_inside_the_file():
         except Error as error:
             refused += 1
             assert error.origin.label == "a", text
-            assert (error.line or 1) <= 1 + text.count("\n") + text.count("\r"), text
+            assert (error.line or 1) <= 1 + text.count("\n"), text
     assert 200 < refused < 1800
 
 
@@ -69,7 +68,7 @@ def test_long_repetition_needs_no_recursion_or_backtracking(unit):
     except Error as error:
         assert "never closed" in error.message
     else:
-        assert file.sections[0].statements == [[lexer.Text(text, 1)]]
+        assert file.sections[0].statements == [[lexer.Text(text, 1, 0)]]
 
 
 def test_a_file_past_the_limit_is_refused():
