@@ -32,7 +32,9 @@
     ) }}
   {% endif %}
   {% set fields = fields | list %}
-  {% if execute and fields | select('undefined') | list %}
+  {% if not fields and execute and flags.WHICH != 'compile' %}
+    {{ exceptions.raise_compiler_error(macro ~ ' needs at least one field, but its list is empty.') }}
+  {% elif fields | select('undefined') | list and execute %}
     {{ exceptions.raise_compiler_error(
       macro ~ " was given a name that Jinja does not know. Put each field in quotes: ['a', 'b'], not [a, b]."
     ) }}

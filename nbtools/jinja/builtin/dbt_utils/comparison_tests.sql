@@ -73,8 +73,12 @@ select 'b_minus_a' as which_diff, * from ({{ theirs }} {{ dbt.except() }} {{ our
   {% set excluded = (excluded or []) | map('lower') | list %}
   {% set compared = [] %}
   {% for column in columns if column.name | lower not in excluded and (not chosen or column.name | lower in chosen) %}
-    {% set rounded = 'round(' ~ dbt.cast(column.quoted, dbt.type_numeric()) ~ ', ' ~ precision ~ ') as ' %}
-    {% do compared.append((rounded if precision and (column.is_float() or column.is_numeric()) else '') ~ column.quoted) %}
+    {% if precision and (column.is_float() or column.is_numeric()) %}
+      {% set exact = dbt.cast(column.quoted, dbt.type_numeric()) %}
+      {% do compared.append('round(' ~ exact ~ ', ' ~ precision ~ ') as ' ~ column.quoted) %}
+    {% else %}
+      {% do compared.append(column.quoted) %}
+    {% endif %}
   {% endfor %}
   {{ return(compared) }}
 {% endmacro %}

@@ -4,7 +4,9 @@
   {{ return(adapter.dispatch('get_column_values', 'dbt_utils')(table, column, order_by, max_records, default, where)) }}
 {% endmacro %}
 
-{% macro default__get_column_values(table, column, order_by='count(*) desc', max_records=none, default=none, where=none) %}
+{% macro default__get_column_values(
+  table, column, order_by='count(*) desc', max_records=none, default=none, where=none
+) %}
   {% if not execute %}{{ return(default or []) }}{% endif %}
   {% do dbt_utils._require_stored(table, 'get_column_values') %}
 

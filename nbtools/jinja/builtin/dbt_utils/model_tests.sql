@@ -40,7 +40,8 @@ having count(*) > 1
 select *
 from (
   select
-    {{ dbt_utils._leading(group_by_columns) }}{{ dbt.cast(latest, 'date') if ignore_time_component else latest }} as most_recent,
+    {{ dbt_utils._leading(group_by_columns) }}
+    {{ dbt.cast(latest, 'date') if ignore_time_component else latest }} as most_recent,
     {{ dbt.cast(earliest, 'date' if ignore_time_component else dbt.type_timestamp()) }} as threshold
   from {{ model }}
   {{ dbt_utils._grouping(group_by_columns) }}

@@ -21,7 +21,8 @@ from {{ relation }}
 {% endmacro %}
 
 {% macro unpivot(
-  relation=none, cast_to='varchar', exclude=none, remove=none, field_name='field_name', value_name='value', quote_identifiers=false
+  relation=none, cast_to='varchar', exclude=none, remove=none,
+  field_name='field_name', value_name='value', quote_identifiers=false
 ) %}
   {{ return(adapter.dispatch('unpivot', 'dbt_utils')(
     relation, cast_to, exclude, remove, field_name, value_name, quote_identifiers
@@ -29,7 +30,8 @@ from {{ relation }}
 {% endmacro %}
 
 {% macro default__unpivot(
-  relation=none, cast_to='varchar', exclude=none, remove=none, field_name='field_name', value_name='value', quote_identifiers=false
+  relation=none, cast_to='varchar', exclude=none, remove=none,
+  field_name='field_name', value_name='value', quote_identifiers=false
 ) -%}
   {%- do dbt_utils._require_stored(relation, 'unpivot') -%}
   {%- set kept = (exclude or []) | list -%}

@@ -36,7 +36,8 @@
 {% endmacro %}
 
 {% macro pivot(
-  column, values, alias=true, agg='sum', cmp='=', prefix='', suffix='', then_value=1, else_value=0, quote_identifiers=true, distinct=false
+  column, values, alias=true, agg='sum', cmp='=', prefix='', suffix='',
+  then_value=1, else_value=0, quote_identifiers=true, distinct=false
 ) %}
   {{ return(adapter.dispatch('pivot', 'dbt_utils')(
     column, values, alias, agg, cmp, prefix, suffix, then_value, else_value, quote_identifiers, distinct
@@ -44,7 +45,8 @@
 {% endmacro %}
 
 {% macro default__pivot(
-  column, values, alias=true, agg='sum', cmp='=', prefix='', suffix='', then_value=1, else_value=0, quote_identifiers=true, distinct=false
+  column, values, alias=true, agg='sum', cmp='=', prefix='', suffix='',
+  then_value=1, else_value=0, quote_identifiers=true, distinct=false
 ) -%}
   {%- if values is none and execute -%}
     {{ exceptions.raise_compiler_error(

@@ -7,7 +7,8 @@
 {% endmacro %}
 
 {% macro default__generate_surrogate_key(field_list) %}
-  {% set marker = '' if var('surrogate_key_treat_nulls_as_empty_strings', false) else '_dbt_utils_surrogate_key_null_' %}
+  {% set nulls_as_empty = var('surrogate_key_treat_nulls_as_empty_strings', false) %}
+  {% set marker = '' if nulls_as_empty else '_dbt_utils_surrogate_key_null_' %}
   {% set text = dbt.type_string() %}
   {% set pieces = [] %}
   {% for field in dbt_utils._field_list(field_list, 'generate_surrogate_key') %}

@@ -98,7 +98,7 @@ limit 1
   {%- if not column.is_string() -%}
     {{ dbt.safe_cast(converted, column.data_type) }} = {{ original }}
   {%- elif first.is_number() or first.dtype.upper().startswith('DECIMAL') -%}
-    cast({{ converted }} as double) = {{ dbt.safe_cast(original, 'double') }}
+    cast({{ dbt.cast(converted, dbt.type_string()) }} as double) = {{ dbt.safe_cast(original, 'double') }}
     and regexp_extract({{ original }}, '^0[0-9]', 0) = ''
   {%- elif first.dtype | upper == 'DATE' -%}
     cast({{ converted }} as timestamp) = {{ dbt.safe_cast(original, 'timestamp') }}
