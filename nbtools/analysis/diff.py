@@ -3,11 +3,82 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
+from nbtools.engines import sqltext
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import Relation
+from nbtools.errors import Error, did_you_mean
+from nbtools.graph.nodes import Node
+from nbtools.inputs import frames
 from nbtools.results.diff import Diff
 from nbtools.run.pairing import Pairing
+from nbtools.run.session import Session
+
+
+def diff(session: Session, old: Any, new: Any, key: str | Iterable[str] | None = None) -> Diff:
+    """Each side is a frame, or the name of a node, table, view or frame."""
+    engine = session.engine
+    copies: list[Relation] = []
+
+    def settled(side: Any) -> Relation:
+        """A table, since a side is read more than once and a view may not repeat itself."""
+        found = _rows_of(session, side)
+        if isinstance(found, Relation) and found.kind == "table":
+            return found
+        select = found if isinstance(found, str) else f"select * from {found}"
+        copies.append(engine.temp_table(select))
+        return copies[-1]
+
+    names = [side if isinstance(side, str) else "a frame" for side in (old, new)]
+    parts = [key] if isinstance(key, str) else list(key or ())
+    try:
+        return compare(engine, settled(old), settled(new), parts, title=" → ".join(names))
+    finally:
+        for copy in copies:
+            engine.drop(copy)
+
+
+def locate(session: Session, name: str) -> Relation:
+    """The table, view or frame that a user names, as [[database.]schema.]name."""
+    engine = session.engine
+    parts = [token.text.strip('"`') for token in sqltext.tokens(name) if token.text != "."]
+    spellings = [[name], parts[::-1]] if 0 < len(parts) <= 3 else [[name]]
+    places = [engine.relation(*spelling) for spelling in spellings]
+    if len(parts) == 2:
+        places.append(engine.relation(parts[1], database=parts[0]))
+    for place in (engine.temp_relation(name), *places):
+        if found := engine.find(place):
+            return found
+    if session.is_frame(name):
+        return session.expose(name)
+    known = [*(node.name for node in session.graph), *(r.identifier for r in engine.relations())]
+    raise Error(
+        f"There is no model, table or frame named '{name}'.", hint=did_you_mean(name, known)
+    )
+
+
+def _rows_of(session: Session, side: Any) -> Relation | str:
+    """A relation, or a select."""
+    engine = session.engine
+    if frames.is_frame(side):
+        return engine.expose(engine.new_temp_relation("frame").identifier, frames.prepare(side))
+    if not isinstance(side, str):
+        raise Error(f"diff compares names or frames, not {type(side).__name__}.")
+    node = next((n for n in session.graph if n.name == side and _has_rows(n)), None)
+    if node is None:
+        return locate(session, side)
+    if node.is_ephemeral:
+        return session.compile(node).sql
+    if found := engine.find(session.relation(node)):
+        return found
+    if node.kind == "source":  # perhaps a file
+        return f"select * from {session.context(node).relation_of(node)}"
+    raise Error(f"{side} has not been built.", hint=f"Run it first: build -s {side}")
+
+
+def _has_rows(node: Node) -> bool:
+    return node.is_referable or node.kind == "source"
 
 
 def compare(

@@ -97,6 +97,7 @@ class Diff(Result):
     statements: tuple[str, ...] = ()
     model: str = ""
     run: int | None = None
+    holder: object = None  # whatever must live for the change table to be kept
     _totals: dict[str, int] = field(default_factory=dict, init=False)
 
     @property

@@ -17,7 +17,7 @@ class Unreadable(Exception):
 
 class ColumnId(NamedTuple):
     owner: str  # a node's id, or how the SQL names a table that is no node
-    name: str  # in lower case
+    name: str
 
 
 @dataclass(eq=False, slots=True)

@@ -1,0 +1,91 @@
+"""The conditions that only a model's incremental runs have, and their values today."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sqlglot
+from sqlglot import exp
+
+from nbtools.engines import sqltext
+from nbtools.engines.base import DatabaseError, Engine
+
+_BOUNDS = exp.GT | exp.GTE | exp.LT | exp.LTE | exp.Between
+
+
+class Filter(NamedTuple):
+    text: str
+    mark: str | None  # the value that it compares with, if it is a bound
+
+
+class IncrementalForm(NamedTuple):
+    """How a model's incremental SQL differs from its full SQL."""
+
+    filters: tuple[Filter, ...] = ()
+    computes_alike: bool = False  # whether it has every expression that the full SQL selects
+
+
+def incremental_form(engine: Engine, full: str, incremental: str, this: str) -> IncrementalForm:
+    """`this` is how the SQL names the model's own table."""
+    try:
+        whole, part = (sqlglot.parse_one(sql, read=engine.dialect) for sql in (full, incremental))
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return IncrementalForm()
+    shared = set(_conditions(whole))
+    filters = (
+        Filter(_text(condition, engine).replace(this, "{{ this }}"), _mark(condition, part, engine))
+        for condition in _conditions(part)
+        if condition not in shared and condition.find(exp.Column)
+    )
+    return IncrementalForm(tuple(dict.fromkeys(filters)), _selected(whole) <= _selected(part))
+
+
+def _conditions(tree: exp.Expr) -> Iterator[exp.Expr]:
+    """The terms of each WHERE, HAVING, QUALIFY and ON, but not those inside other terms."""
+    clauses = exp.Where | exp.Having | exp.Qualify
+    for node in tree.walk(bfs=False, prune=lambda node: isinstance(node, clauses)):
+        clause = node.this if isinstance(node, clauses) else node.args.get("on")
+        if isinstance(clause, exp.Expr):
+            clause = clause.unnest()
+            yield from clause.flatten() if isinstance(clause, exp.And) else [clause]
+
+
+def _selected(tree: exp.Expr) -> set[exp.Expr]:
+    return {item for select in tree.find_all(exp.Select) for item in select.expressions}
+
+
+def _text(condition: exp.Expr, engine: Engine) -> str:
+    """In lower case, as models are mostly written."""
+    sql = condition.sql(engine.dialect, comments=False)
+    characters = list(sql)
+    for token in sqltext.tokens(sql):
+        if token.text.isascii() and token.text.isidentifier():
+            characters[token.start : token.end] = token.text.lower()
+    return "".join(characters)
+
+
+def _mark(condition: exp.Expr, tree: exp.Expr, engine: Engine) -> str | None:
+    """The value of the side of a comparison that is the same for every row."""
+    comparisons = (node for node in condition.walk() if isinstance(node, _BOUNDS))
+    for comparison in comparisons:
+        for side in filter(None, map(comparison.args.get, ("expression", "low", "this"))):
+            for query in _queries(side, tree):
+                try:
+                    values = engine.fetch(query.sql(engine.dialect), limit=2).rows
+                except DatabaseError:  # the side reads the row
+                    continue
+                if len(values) == 1:
+                    return "NULL" if values[0][0] is None else str(values[0][0])
+    return None
+
+
+def _queries(side: exp.Expr, tree: exp.Expr) -> Iterator[exp.Select]:
+    """Selects of the side: by itself, then from each one-row CTE that it might belong to."""
+    query = exp.select(exp.cast(side.copy(), "text"))
+    ctes = tree.args.get("with_")
+    query.set("with_", ctes and ctes.copy())
+    yield query
+    for cte in ctes.expressions if ctes else ():
+        if cte.this.find(exp.Max) and not cte.this.args.get("group"):
+            yield query.from_(exp.Table(this=cte.args["alias"].this.copy()))
