@@ -1,0 +1,1 @@
+"""The script and the models, run side by side in a scratch database."""

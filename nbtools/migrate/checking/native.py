@@ -1,0 +1,123 @@
+"""The script's side of a comparison: a database of its own in which its statements really run."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Iterator, Mapping
+from datetime import timedelta
+
+from nbtools.engines.base import DatabaseError, Engine
+from nbtools.engines.relation import Relation, quote
+from nbtools.migrate.checking.samples import Rows, Sample
+from nbtools.migrate.rewriting import ddl
+from nbtools.migrate.rewriting.flow import Table
+from nbtools.migrate.rewriting.original import Action
+from nbtools.migrate.rewriting.variables import given_as
+from nbtools.migrate.tables import Input
+from nbtools.results.migration import Outcome
+
+_DATABASE = "the_script"
+_CLOCKS = {
+    "timestamptz": ("now", "get_current_timestamp", "transaction_timestamp"),
+    "timestamp": ("current_localtimestamp",),
+    "date": ("current_date", "today"),
+    "time": ("current_localtime",),
+    "timetz": ("get_current_time",),
+}
+
+
+class NoResult(Exception):
+    """The script has no one result on these inputs."""
+
+    def __init__(self, outcome: Outcome, detail: str) -> None:
+        self.outcome, self.detail = outcome, detail
+
+
+class Native:
+    def __init__(self, engine: Engine, actions: list[Action], lasting: Collection[Table]) -> None:
+        """The `lasting` tables keep their rows from one run to the next."""
+        self.engine, self.actions, self.lasting = engine, actions, lasting
+        engine.execute(f"attach ':memory:' as {_DATABASE}")
+        _stop_clock(engine)
+        with self._in_use():
+            _stop_clock(engine)
+
+    def relation(self, key: str) -> Relation:
+        return Relation(_DATABASE, "main", key)
+
+    def load(self, sample: Sample, run: int, order: str = "") -> list[Input]:
+        """Set the stage for a run, and return the inputs that got new rows."""
+        engine = self.engine
+        kept = {table.key for table in self.lasting} if run else set()
+        now = sample.now + timedelta(hours=run)
+        engine.execute(f"set variable nbtools_now = timestamptz '{now}'")
+        for name, value in sample.vars.items():
+            engine.execute(f"set variable {quote(given_as(name))} = {engine.literal(value)}")
+        for relation in engine.relations(_DATABASE):
+            if relation.identifier.lower() not in kept:
+                engine.drop(relation)
+        fresh = {each: rows for each, rows in sample.runs[run].items() if each.key not in kept}
+        with self._in_use():
+            self._fill(fresh, order)
+        return list(fresh)
+
+    def _fill(self, tables: Mapping[Input, Rows], order: str) -> None:
+        for table, rows in tables.items():
+            name, shape = quote(table.key), table.shape
+            try:
+                self.engine.execute(ddl.creation(table.key, shape))
+                if rows:
+                    self.engine.execute(f"insert into {name} {self._select(table, rows, order)}")
+            except DatabaseError as error:
+                raise NoResult("script failed", f"{table.key}: {error.message}") from None
+            last = {
+                column.name: self.engine.value(f"select max({quote(column.name)}) from {name}")
+                for column in shape.columns
+                if column.counter and rows
+            }
+            if last := {column: int(value) for column, value in last.items() if value is not None}:
+                self.engine.execute(ddl.numbering(table.key, shape, last))
+
+    def _select(self, table: Input, rows: Rows, order: str) -> str:
+        if not isinstance(rows, str):
+            listed = (f"({', '.join(map(self.engine.literal, row))})" for row in rows)
+            rows = f"values {', '.join(listed)}"
+        columns = table.shape.stored
+        names = ", ".join(quote(column.name) for column in columns)
+        typed = ", ".join(f"{quote(c.name)}::{c.type} as {quote(c.name)}" for c in columns)
+        allowed = " and ".join(f"({check}) is not false" for check in table.shape.checks) or "true"
+        return f"from (select {typed} from ({rows}) as listed({names})) as given where {allowed} {order}"
+
+    def run(self, run: int) -> None:
+        with self._in_use():
+            for action in self.actions:
+                if run and action.sets_up in self.lasting:
+                    continue
+                try:
+                    self._perform(action)
+                except DatabaseError as error:
+                    message = error.message.partition("\n")[0]
+                    raise NoResult("script failed", f"Line {action.line}: {message}") from None
+
+    def _perform(self, action: Action) -> None:
+        engine = self.engine
+        if action.guard and engine.value(f"select getvariable('{action.guard}')") != 1:
+            return
+        if action.ambiguity and engine.rows(action.ambiguity):
+            raise NoResult("random", f"Line {action.line}: different rows compete for one row.")
+        engine.execute(action.sql)
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        self.engine.execute(f"use {_DATABASE}")
+        try:
+            yield
+        finally:
+            self.engine.execute(f"use {quote(self.engine.database)}")
+
+
+def _stop_clock(engine: Engine) -> None:
+    """Hide the functions that tell the time, so that both sides stamp rows alike."""
+    for type_, names in _CLOCKS.items():
+        for name in names:
+            engine.execute(f"create macro {quote(name)}() as getvariable('nbtools_now')::{type_}")

@@ -1,0 +1,1 @@
+"""From statements to selects, and from selects to models."""

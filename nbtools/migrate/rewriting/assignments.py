@@ -1,0 +1,99 @@
+"""Statements that set variables: DECLARE, SET, `select @a = ...` and `select ... into a`."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from nbtools.errors import Error
+from nbtools.migrate.reading import trees
+from nbtools.migrate.reading.statements import Assignment
+from nbtools.migrate.rewriting import dml, sql
+from nbtools.migrate.rewriting.context import Context
+from nbtools.migrate.rewriting.variables import reference
+
+_CONSTANT = (
+    *(exp.Literal, exp.Boolean, exp.Null, exp.Neg, exp.Paren, exp.National, exp.RawString),
+    *(exp.Cast, exp.DataType, exp.DataTypeParam, exp.Var),
+)
+
+
+def declare(context: Context, assignment: Assignment) -> None:
+    type_, value = "", None
+    if assignment.is_parameter:
+        context.variables.positional.append(assignment.name)
+    if assignment.type:
+        cast = trees.parse(f"cast(null as {assignment.type})", context.dialect)
+        type_ = context.definitions.type_of(cast.args["to"])
+        context.variables.declared_as[assignment.name] = cast.args["to"]
+    if assignment.value:
+        select = trees.parse(f"select ({assignment.value})", context.dialect)
+        value = select.expressions[0]
+        value = value.this if isinstance(value, exp.Paren) else value
+    _assign(context, assignment.name, value, type_, is_parameter=assignment.is_parameter)
+
+
+def _assign(
+    context: Context,
+    name: str,
+    value: exp.Expr | None,
+    type_: str = "",
+    *,
+    is_parameter: bool = False,
+) -> None:
+    variables, guard = context.variables, context.statement.guard
+    is_constant = value is None or (
+        not guard and all(isinstance(n, _CONSTANT) for n in value.walk())
+    )
+    if value and (kind := variables.declared_as.get(name)) and context.dialect == "tsql":
+        if not value.is_int and not kind.is_type(*exp.DataType.TEXT_TYPES):
+            value = exp.Cast(this=value, to=kind.copy())  # by T-SQL's rules, not DuckDB's
+    if guard and value is not None:
+        old = reference(name) if variables.type_of(name) else exp.null()
+        value = sql.case(reference(guard).eq(1), value, old)
+    if context.dialect != "duckdb":  # there, a variable takes the type of each new value
+        type_ = type_ or variables.type_of(name)
+    query = None if value is None else context.prepared(sql.select([value]))[0]
+    variables.declared.add(name)
+    native = variables.assign(
+        name, type_, query, is_parameter=is_parameter, is_constant=is_constant
+    )
+    context.act(native, guard="")
+
+
+def select_into(context: Context, query: exp.Select, names: list[str]) -> None:
+    one_row = query if query.args.get("limit") or _is_one_row(query) else query.limit(1)
+    for index, name in enumerate(names):
+        _assign(context, name, dml.only_value(one_row, index))
+
+
+def names_set_by(query: exp.Expr) -> list[str]:
+    """The variables in T-SQL's `select @a = x, @b = y`."""
+    sets = (each for each in query.expressions if isinstance(each, exp.EQ))
+    return [each.this.name.lower() for each in sets if isinstance(each.this, exp.Parameter)]
+
+
+def select_setting(context: Context, query: exp.Select) -> None:
+    """T-SQL's `select @a = x from t`, which leaves @a alone if there is no row."""
+    names = names_set_by(query)
+    query.set("expressions", [each.expression for each in query.selects])
+    read = {node.name.lower() for each in query.selects for node in each.find_all(exp.Parameter)}
+    is_ordered = query.args.get("order") and not query.args.get("limit")
+    if query.args.get("from_") and (is_ordered or read.intersection(names)):
+        raise Error("It sets a variable once for each row, as a loop would.")
+    for index, name in enumerate(names):
+        if not query.args.get("from_") and not query.args.get("where"):
+            value = query.selects[index].copy()
+        elif _is_one_row(query):
+            value = dml.only_value(query, index)
+        else:
+            found = dml.only_value(query.limit(1), index)
+            value = sql.case(exp.Exists(this=query.copy()), found, reference(name))
+        _assign(context, name, value)
+
+
+def _is_one_row(query: exp.Select) -> bool:
+    return not query.args.get("group") and any(
+        call.find_ancestor(exp.Window, exp.Select) is query
+        for each in query.selects
+        for call in each.find_all(exp.AggFunc)
+    )

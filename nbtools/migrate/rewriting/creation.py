@@ -1,0 +1,167 @@
+"""Statements that make, rename, constrain and drop tables."""
+
+from __future__ import annotations
+
+import re
+
+from sqlglot import exp
+
+from nbtools.engines.relation import quote
+from nbtools.errors import Error
+from nbtools.migrate.reading import trees
+from nbtools.migrate.rewriting import ddl, dml, sql
+from nbtools.migrate.rewriting.context import Context
+from nbtools.migrate.rewriting.flow import Table
+from nbtools.migrate.tables import Column, Shape
+
+_CREATE = re.compile(r"(?i)create\s+(or\s+replace\s+)?(temp\w*\s+)?(\w+)(\s+if\s+not\s+exists)?")
+
+
+def create(context: Context, tree: exp.Create) -> None:
+    tables, node = context.tables, trees.target_of(tree)
+    key, relation = tables.key(node), tables.place(node)
+    is_temp = bool(tree.find(exp.TemporaryProperty)) or key[0] in "#@"
+    known = tables.existing.get(key)
+    # A model of that name is most likely what an earlier migration of this script left.
+    is_stored = bool(relation.kind) and not context.catalog.is_model(relation)
+    is_stored &= key not in tables.dropped
+    if is_temp and key[0] not in "#@" and (not known.is_temp if known else is_stored):
+        key, known, is_stored = f"#{key}", None, False
+    replaces, is_optional = bool(tree.args.get("replace")), bool(tree.args.get("exists"))
+    if known and not replaces and not is_optional:
+        raise Error(f"The table {key} exists by now, so this would fail.")
+    if is_optional and (known or (is_stored and tree.expression)):
+        context.note(f"{key} exists already, and keeps its columns and rows.")
+        return
+
+    table = Table(key, relation, Shape([]), is_temp, is_created=True)
+    table.is_rebuilt = is_temp or replaces or key in tables.dropped
+    items = tree.this.expressions if isinstance(tree.this, exp.Schema) else []
+    like, query = tree.find(exp.LikeProperty, exp.Clone), tree.expression
+    if like:
+        table.shape = _copied_shape(context, like)
+        query = exp.select("*").from_(like.this) if isinstance(like, exp.Clone) else None
+    elif not query or any(item.args.get("kind") for item in items):
+        table.shape = context.definitions.shape(items)
+    if query:
+        _create_as(context, table, tree, _named_query(tree, query, table, items))
+    elif not table.shape.columns:
+        raise Error("It lists no columns.")
+    elif (
+        not is_temp
+        and not known
+        and not tables.is_input(key)
+        and (
+            (is_optional and is_stored)
+            or context.intentions.only_describes(node, is_stored=is_stored and not table.is_rebuilt)
+        )
+    ):
+        shape = context.catalog.shape(relation).with_rules_of(table.shape) if is_stored else None
+        tables.add_input(key, relation, shape or table.shape)
+        context.actions[:] = [action for action in context.actions if action.drops != key]
+        context.note(f"It describes {key}, whose rows the script takes as they are.")
+        return
+    else:
+        table.start = None if table.is_rebuilt else context.flow.empty(table)
+        table.parts = [table.start] if table.start else []
+        context.act(ddl.creation(key, table.shape), sets_up=table)
+        context.note(f"It gives {key} its column order, types and defaults.")
+    tables.existing[key] = table
+
+
+def _copied_shape(context: Context, like: exp.Expr) -> Shape:
+    shape, options = context.tables.get(like.this).shape, like.sql().upper()
+    if context.dialect != "postgres" or "INCLUDING ALL" in options:
+        return shape.copy()
+    if "INCLUDING DEFAULTS" in options:
+        return Shape([*shape.columns])
+    return Shape([Column(c.name, c.type, is_required=c.is_required) for c in shape.columns])
+
+
+def _named_query(
+    tree: exp.Create, query: exp.Expr, table: Table, items: list[exp.Expr]
+) -> exp.Expr:
+    query = sql.unwrapped(query).copy()
+    if items and not table.shape.columns:
+        alias = sql.alias("selected", [item.name for item in items])
+        query = sql.select([exp.Star()], exp.Subquery(this=query, alias=alias))
+    if (with_data := tree.find(exp.WithDataProperty)) and with_data.args.get("no"):
+        query = sql.select([exp.Star()], exp.Subquery(this=query), exp.false())
+    return query
+
+
+def _create_as(context: Context, table: Table, tree: exp.Create, query: exp.Expr) -> None:
+    query, is_verbatim = context.prepared(query)
+    name, select = quote(table.key), sql.write(query)
+    is_view = tree.kind == "VIEW" and not tree.find(exp.MaterializedProperty)
+    native = f"create or replace {'view' if is_view else 'table'} {name} as {select}"
+    is_named_alike = table.key == trees.target_of(tree).sql().lower()
+    if is_verbatim and is_named_alike and (head := _CREATE.match(context.statement.sql)):
+        native = f"create or replace {head[3]}{context.statement.sql[head.end() :]}"
+    if table.shape.columns:
+        native = f"create or replace temp table _rows as {select}; "
+        native += f"{ddl.creation(table.key, table.shape)}; insert into {name} from _rows"
+        insert = exp.Insert(this=exp.Table(), expression=context.bound(query, table))
+        dml.insert(context.flow, table, insert, None)
+    else:
+        table.view = context.variables.bind(query.copy()) if is_view else None
+        created = context.flow.select(f"{table.stem}_created", context.bound(query, table), table)
+        table.shape, table.parts = Shape([*created.columns]), [created]
+        if is_view:
+            context.tables.state(table)
+        elif tree.args.get("exists") and not table.is_rebuilt:
+            table.start = created
+    context.act(native, sets_up=table)
+
+
+def drop(context: Context, node: exp.Table) -> None:
+    key = context.tables.key(node)
+    table = context.tables.existing.get(key)
+    context.tables.drop(key)
+    context.act(
+        f"drop {'view' if table and table.view else 'table'} if exists {quote(key)}", drops=key
+    )
+    context.note("The table is gone from here on. The models never drop one of yours.")
+
+
+def constrain(context: Context, table: Table, constraint: exp.Expr) -> None:
+    constrained = table.shape.copy()
+    context.definitions.add_constraint(constrained, constraint)
+    for key in constrained.keys:
+        add_key(context, table, key)
+    context.note("It changes no rows.")
+
+
+def add_key(context: Context, table: Table, key: tuple[str, ...]) -> None:
+    if set(key) in map(set, table.shape.keys):
+        return
+    table.shape.keys.append(key)
+    if table.input and not table.writes:
+        table.input.shape.keys.append(key)
+    else:
+        index, listed = quote(f"key {len(context.actions)}"), ", ".join(map(quote, key))
+        context.act(f"create unique index {index} on {quote(table.key)} ({listed})", sets_up=table)
+
+
+def alter(context: Context, tree: exp.Alter) -> None:
+    table = context.tables.get(tree.this)
+    for action in tree.actions:
+        if isinstance(action, exp.AddConstraint):
+            constrain(context, table, action)
+        elif isinstance(action, exp.AlterRename):
+            _rename(context, table, tree.this, action.this)
+        elif native := ddl.alter(context.definitions, table, action):
+            context.act(f"alter table {quote(table.key)} {native}")
+
+
+def _rename(context: Context, table: Table, old: exp.Table, new: exp.Table) -> None:
+    tables = context.tables
+    new.set("db", new.args.get("db") or old.args.get("db"))
+    if tables.key(new) in tables.existing:
+        raise Error(f"The table {new.name} exists by now, so this would fail.")
+    old_key, table.key, table.relation = table.key, tables.key(new), tables.place(new)
+    table.is_rebuilt = table.is_created = True
+    tables.drop(old_key)
+    tables.existing[table.key] = table
+    context.act(f"alter table {quote(old_key)} rename to {quote(table.key)}")
+    context.note(f"From here on, its rows are those of {table.key}.")

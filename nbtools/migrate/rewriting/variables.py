@@ -1,0 +1,209 @@
+"""Parameters and variables: a `var()` where the script gives a constant, a one-row step otherwise.
+
+In a tree, any way of naming a variable is first turned into DuckDB's `getvariable('name')`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlglot import exp
+
+from nbtools.engines.relation import quote
+from nbtools.errors import Error
+from nbtools.migrate.reading import trees
+from nbtools.migrate.reading.statements import variable_name
+from nbtools.migrate.rewriting import sql
+from nbtools.migrate.rewriting.flow import Flow, Step
+from nbtools.migrate.rewriting.names import Tables
+from nbtools.migrate.tables import Column
+
+_MARK = "variable: "
+_WHOLE_NUMBERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A `var()` of the models."""
+
+    name: str
+    type: str
+    default: str | None
+    is_required: bool
+
+
+@dataclass(frozen=True)
+class _Variable:
+    type: str
+    value: exp.Expr  # what the models write for it
+    is_set: bool = True
+
+
+def reference(name: str) -> exp.Expr:
+    return exp.Anonymous(this="getvariable", expressions=[exp.Literal.string(name)])
+
+
+def _is_reference(node: exp.Expr) -> bool:
+    is_call = isinstance(node, exp.Anonymous) and node.name.lower() == "getvariable"
+    return is_call and len(node.expressions) == 1
+
+
+def given_as(name: str) -> str:
+    """The scratch database's variable that holds the value given for a `var()`."""
+    return f"given {name}"
+
+
+class Variables:
+    def __init__(
+        self, flow: Flow, tables: Tables, declared: set[str], given: Mapping[str, Any]
+    ) -> None:
+        self.flow, self.tables, self.declared = flow, tables, declared
+        self.given = {name.lower(): value for name, value in given.items()}
+        self.parameters: dict[str, Parameter] = {}
+        self.declared_as: dict[str, exp.DataType] = {}  # in the script's dialect
+        self.positional: list[str] = []
+        self.undeclared: list[str] = []  # SQL that sets those which the script never declares
+        self._current: dict[str, _Variable] = {}
+
+    def type_of(self, name: str) -> str:
+        return self._current[name].type if name in self._current else ""
+
+    def forget(self, name: str) -> None:
+        self._current.pop(name, None)
+
+    def translate(self, tree: exp.Expr) -> tuple[exp.Expr, bool]:
+        """A resolved tree in DuckDB's dialect, and whether it has any variables."""
+        shapes = [self.tables.existing[node.name].shape for node in trees.named_tables(tree)]
+        columns = {column.name.lower(): column.type for shape in shapes for column in shape.columns}
+        found = [
+            (node, name)
+            for node in tree.find_all(exp.Column, exp.Parameter, exp.Placeholder, exp.Anonymous)
+            if (name := self._name(node, columns))
+        ]
+        for node, name in found:
+            if name not in self._current:
+                if name in self.declared:
+                    raise Error(f"It reads {name}, whose value could not be converted.")
+                self._declare_by_use(name, node, columns)
+            node.replace(sql.column(_MARK + name))
+        # Marked columns carry their types through the translation, which may respell them.
+        tree = self.tables.translate(tree, {_MARK + name: self.type_of(name) for _, name in found})
+        for node in list(tree.find_all(exp.Column, exp.Anonymous, exp.Alias)) if found else ():
+            marked = node.expressions[0].name if _is_reference(node) else node.output_name
+            if name := marked.partition(_MARK)[2]:
+                if isinstance(node, exp.Alias):
+                    node.set("alias", sql.identifier(name))
+                else:
+                    node.replace(sql.cast(reference(name), self.type_of(name)))
+        return tree, bool(found)
+
+    def value(self, name: str) -> exp.Expr:
+        if name not in self._current:
+            raise Error("It depends on a variable or a condition that could not be converted.")
+        return self._current[name].value.copy()
+
+    def _name(self, node: exp.Expr, columns: Mapping[str, str]) -> str:
+        if isinstance(node, exp.Anonymous):
+            return node.expressions[0].name.lower() if _is_reference(node) else ""
+        if isinstance(node, exp.Column):
+            name = node.name.lower()
+            if name[:1] == "$" and not node.this.args.get("quoted"):
+                return variable_name(name)
+            is_shadowed = node.table or name in columns or _is_inner_name(node)
+            has_bare_names = self.tables.dialect not in ("duckdb", "tsql")
+            return name if has_bare_names and name in self.declared and not is_shadowed else ""
+        if isinstance(node.this, exp.Parameter) or not node.name or node.name == "?":
+            raise Error(f"{node.sql(self.tables.dialect)} has no counterpart in a model.")
+        if node.name.isdigit():
+            return dict(enumerate(self.positional, 1)).get(int(node.name), f"argument_{node.name}")
+        return node.name.lower()
+
+    def _declare_by_use(self, name: str, node: exp.Expr, columns: Mapping[str, str]) -> None:
+        """A parameter that the script never declares takes the type of the column beside it."""
+        parent = node.parent
+        beside = parent.find(exp.Column) if isinstance(parent, exp.Predicate | exp.Binary) else None
+        type_ = "INTEGER" if isinstance(parent, exp.Limit | exp.Interval) else "VARCHAR"
+        type_ = columns.get(beside.name.lower(), type_) if beside else type_
+        self._current[name] = _Variable(type_, self._var(name, type_, None, is_required=True))
+        self.undeclared.append(set_variable(name, type_, sql.write(reference(given_as(name)))))
+
+    def bind(self, tree: exp.Expr) -> exp.Expr:
+        for node in list(tree.find_all(exp.Anonymous)):
+            if _is_reference(node) and node.parent:  # the parent is the cast that gives its type
+                node.parent.replace(self.value(node.expressions[0].name))
+        return tree
+
+    def assign(
+        self,
+        name: str,
+        type_: str,
+        query: exp.Expr | None,
+        *,
+        is_parameter: bool,
+        is_constant: bool,
+    ) -> str:
+        """Set a variable to what a select of one value gives. Returns the SQL that does so natively."""
+        before = self._current.get(name)
+        is_first = before is None or not before.is_set
+        value = query.expressions[0].unalias() if query else exp.null()
+        native = f"({sql.write(query)})" if query else "null"
+        bound = self.tables.bind(self.bind(query.copy()), None) if query else sql.select([value])
+        found = self.flow.describe(bound)[0].type
+        type_ = type_ or (found if found != '"NULL"' else "VARCHAR")
+        is_set = query is not None or is_parameter
+        if is_constant and is_set and (is_parameter or (is_first and name not in self.parameters)):
+            default = self.flow.scratch.value(f"select cast({native} as {type_})::varchar")
+            written = self._var(name, type_, default, is_required=query is None)
+            native = sql.write(reference(given_as(name)))
+        elif is_constant:
+            written = sql.cast(value.copy(), type_)
+        else:
+            computed = sql.converted(bound.expressions[0].unalias(), found, type_)
+            if is_parameter:
+                computed = exp.func("coalesce", self._var(name, type_, None), computed)
+                given = sql.write(reference(given_as(name)))
+                native = f"coalesce(cast({given} as {type_}), {native})"
+            written = self._computed(name, type_, computed)
+        self._current[name] = _Variable(type_, written, is_set)
+        return set_variable(name, type_, native)
+
+    def _computed(self, name: str, type_: str, value: exp.Expr) -> exp.Expr:
+        query = sql.select([sql.named(value, name)])
+        step = self.flow.select(sql.plain_name(name), query, None, [Column(name, type_)])
+        return exp.Subquery(this=sql.select([sql.column(name)], sql.table(step.slot)))
+
+    def _var(
+        self, name: str, type_: str, default: str | None, *, is_required: bool = False
+    ) -> exp.Expr:
+        if name in self.given:
+            default = None if self.given[name] is None else str(self.given[name])
+            is_required = False
+        self.parameters[name] = Parameter(name, type_, default, is_required)
+        is_number = type_ in _WHOLE_NUMBERS
+        is_bare = default is None or (is_number and default.lstrip("-").isdigit())
+        shown = (default or "none") if is_bare else repr(default)
+        call = f"var({name!r})" if is_required else f"var({name!r}, {shown})"
+        text = f"{{{{ {call} }}}}" if is_number else f"'{{{{ {call} }}}}'"
+        if type_ == "VARCHAR":
+            text = f"""'{{{{ {call} | replace("'", "''") }}}}'"""
+        if default is None and not is_required:
+            text = f"{{% if {call} is none %}}null{{% else %}}{text}{{% endif %}}"
+        if type_ != "VARCHAR" or default is None:
+            text = f"cast({text} as {type_.lower() if type_.isupper() and 'ENUM' not in type_ else type_})"
+        step: Step = self.flow.new(name, (), None, jinja=text, stand_in=f"(null::{type_})")
+        return exp.Var(this=step.slot)
+
+
+def set_variable(name: str, type_: str, value: str) -> str:
+    return f"set variable {quote(name)} = cast({value} as {type_})"
+
+
+def _is_inner_name(column: exp.Column) -> bool:
+    """Whether a bare name is the alias that a subquery or CTE of the statement gives a column."""
+    own = column.find_ancestor(exp.Select)
+    return any(
+        alias.alias.lower() == column.name.lower() and alias.find_ancestor(exp.Select) is not own
+        for alias in column.root().find_all(exp.Alias)
+    )

@@ -1,0 +1,175 @@
+"""What is known of a table apart from its rows, and how the user's database is asked for it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from nbtools.engines.base import Engine
+from nbtools.engines.relation import Relation, quote
+from nbtools.errors import Error, did_you_mean
+from nbtools.graph.nodes import Node, Ref
+
+DEFAULT_SCHEMAS = ("", "main", "dbo", "public")
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: str  # in DuckDB's words, as is the SQL below
+    default: str = ""
+    is_required: bool = False
+    counter: tuple[int, int] | None = None  # an identity's first value and step
+    formula: str = ""  # of a generated column
+
+
+@dataclass
+class Shape:
+    columns: list[Column]
+    keys: list[tuple[str, ...]] = field(default_factory=list)  # sets of columns declared unique
+    checks: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def stored(self) -> list[Column]:
+        """The columns that a statement can write."""
+        return [column for column in self.columns if not column.formula]
+
+    def find(self, name: str) -> Column | None:
+        return next((each for each in self.columns if each.name.lower() == name.lower()), None)
+
+    def column(self, name: str) -> Column:
+        if found := self.find(name):
+            return found
+        raise Error(f"The table has no column {name}.", hint=did_you_mean(name, self.names))
+
+    def copy(self) -> Shape:
+        return Shape([*self.columns], [*self.keys], [*self.checks])
+
+    def with_rules_of(self, declared: Shape) -> Shape:
+        """These columns, with the defaults and keys that a script's DDL adds to them."""
+        columns = [
+            replace(twin, name=c.name, type=c.type) if (twin := declared.find(c.name)) else c
+            for c in self.columns
+        ]
+        keys = [
+            tuple(self.column(name).name for name in key)
+            for key in declared.keys
+            if all(map(self.find, key))
+        ]
+        return Shape(columns, [*dict.fromkeys([*self.keys, *keys])], [*self.checks])
+
+    def definition(self) -> str:
+        """What stands between the brackets of its CREATE TABLE, counters aside."""
+        columns = [
+            f"{quote(column.name)} {column.type}"
+            + (f" generated always as ({column.formula})" if column.formula else "")
+            + (f" default ({column.default})" if column.default else "")
+            + " not null" * column.is_required
+            for column in self.columns
+        ]
+        keys = [f"unique ({', '.join(map(quote, key))})" for key in dict.fromkeys(self.keys)]
+        return ", ".join([*columns, *keys, *(f"check ({check})" for check in self.checks)])
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A table whose starting rows the script reads."""
+
+    key: str  # its name in the scratch database where the script runs
+    relation: Relation
+    shape: Shape
+    reference: Ref
+    is_stored: bool  # or else only the script's DDL describes it
+    is_new_source: bool
+
+
+class Catalog:
+    """The user's tables, and the names by which the project already knows some of them."""
+
+    def __init__(self, engine: Engine, nodes: Mapping[str, Node]) -> None:
+        self.engine, self.nodes = engine, nodes  # by their relation's key
+
+    def is_model(self, relation: Relation) -> bool:
+        node = self.nodes.get(relation.key)
+        return node is not None and node.kind == "model"
+
+    @cached_property
+    def relations(self) -> list[Relation]:
+        return self.engine.relations()
+
+    @cached_property
+    def schemas(self) -> set[str]:
+        return {schema.lower() for schema in self.engine.schemas()}
+
+    def place(self, database: str, schema: str, name: str, *, is_only_one: bool) -> Relation:
+        """Where a table of the script is, or would be, in the user's database.
+
+        Nobody recreates a warehouse's schemas to try a script out, so a table of an unknown schema
+        is also looked for in the default one, if no other table of the script has its name.
+        """
+        engine = self.engine
+        wanted = engine.relation(name, schema or None)
+        candidates = [engine.relation(name, schema, database)] if database else []
+        candidates += [wanted, engine.relation(name, None, schema)] if schema else [wanted]
+        is_default = schema.lower() in DEFAULT_SCHEMAS
+        if schema.lower() not in self.schemas and (is_default or is_only_one):
+            candidates.append(engine.relation(name))
+        found = next(filter(None, map(engine.find, candidates)), None)
+        return found or (engine.relation(name) if is_default else wanted)
+
+    def input(self, key: str, relation: Relation, shape: Shape) -> Input:
+        node = self.nodes.get(relation.key)
+        name = node.name if node else f"{source_name(relation, self.engine)}.{relation.identifier}"
+        reference = Ref(name, "ref" if node and node.kind != "source" else "source")
+        return Input(key, relation, shape, reference, bool(relation.kind), node is None)
+
+    def shape(self, relation: Relation) -> Shape:
+        engine = self.engine
+        this_table = " and ".join(
+            f"lower({field_}) = lower({engine.literal(part)})"
+            for field_, part in zip(_NAME_FIELDS, relation.parts, strict=True)
+        )
+        ddl = engine.rows(f"select sql from duckdb_tables() where {this_table}")
+        columns = [
+            _column(name, type_, default or "", nullable == "NO", ddl[0][0] if ddl else "")
+            for name, type_, nullable, _, default, _ in engine.rows(f"describe {relation}")
+        ]
+        shape = Shape(columns)
+        for kind, names, expression in engine.rows(
+            "select constraint_type, constraint_column_names, expression"
+            f" from duckdb_constraints() where {this_table} order by constraint_index"
+        ):
+            if kind in ("PRIMARY KEY", "UNIQUE"):
+                shape.keys.append(tuple(shape.column(name).name for name in names))
+            elif kind == "CHECK":
+                shape.checks.append(expression)
+        for (listed,) in engine.rows(
+            f"select expressions::varchar[] from duckdb_indexes() where is_unique and {this_table}"
+        ):
+            key = [shape.find(name.strip('"')) for name in listed]
+            if all(key):
+                shape.keys.append(tuple(column.name for column in key if column))
+        return shape
+
+
+_NAME_FIELDS = ("database_name", "schema_name", "table_name")
+
+
+def source_name(relation: Relation, engine: Engine) -> str:
+    parts = relation.parts[relation.database == engine.database : -1]
+    return re.sub(r"\W+", "_", "_".join(parts)).lower()
+
+
+def _column(name: str, type_: str, default: str, is_required: bool, ddl: str) -> Column:
+    if default.startswith("nextval("):
+        return Column(name, type_, is_required=is_required, counter=(1, 1))
+    # The catalog gives a generated column's formula as its default.
+    if re.search(rf'[( ]"?{re.escape(name)}"? {re.escape(type_)} GENERATED ALWAYS', ddl):
+        return Column(name, type_, formula=default)
+    return Column(name, type_, default, is_required)
