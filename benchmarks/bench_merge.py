@@ -49,7 +49,7 @@ def compare(folder: Path) -> Iterator[Comparison]:
         assert result.diff and result.diff.total == BATCH
 
     with WarmDbt(folder / "dbt") as dbt:
-        stored = f"create table orders as from arrivals; drop view arrivals"
+        stored = "create table orders as from arrivals; drop view arrivals"
         for execute in (project.connection.execute, dbt.sql):
             execute(f"{arrivals('view', 'range', STORED, -1)}; {stored}")
         for label, ids in KEYS.items():

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from nbtools.inputs.rows import FileRows
 
 T = TypeVar("T")
-_TRANSACTION_WORDS = frozenset({"begin", "start", "commit", "end", "rollback", "abort"})
+_TRANSACTION_WORDS = frozenset({"begin", "start", "commit", "end"})
 _temp_numbers = itertools.count(1)
 
 
@@ -131,11 +131,13 @@ class Engine(ABC):
 
     def user_statements(self, script: str) -> list[str]:
         """The statements of a user's script, less those that would end our transaction."""
-        return [
-            statement
-            for statement in sqltext.statements(script)
-            if sqltext.first_word(statement) not in _TRANSACTION_WORDS
-        ]
+        statements = [(sqltext.first_word(one), one) for one in sqltext.statements(script)]
+        if any(word in ("rollback", "abort") for word, _ in statements):
+            raise Error(
+                "A hook or macro cannot ROLLBACK: the whole build is one transaction.",
+                hint="To undo the build, make it fail, as with exceptions.raise_compiler_error.",
+            )
+        return [statement for word, statement in statements if word not in _TRANSACTION_WORDS]
 
     def run_script(self, script: str, *, fetch: bool = False) -> Rows:
         """Run a user's statements. With `fetch`, the last one's rows are returned."""

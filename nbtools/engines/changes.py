@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from nbtools.engines.base import Engine
 
 BATCH_SUFFIX = "__dbt_tmp"
+STEP = "_nbtools_step"  # a column of kept rows: the number of the write, or 0 in a whole copy
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Watch:
     columns: tuple[Column, ...]  # before the run; none if the table is new
     most_rows: int | None  # of a whole copy
     seen: Seen = field(default_factory=Seen)
+    small_copy: Relation | None = None  # where a table thought to be small is copied to, uncounted
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -69,15 +71,20 @@ class Watch:
         for kept in filter(None, (self.seen.old, self.seen.new)):
             self.engine.drop(kept.relation)
 
-    def _keep_whole(self, select: str = "") -> None:
-        old = None
-        if self.columns:
-            if self.most_rows is not None and self.engine.count(self.relation) > self.most_rows:
-                self.seen = replace(self.seen, whole=True, too_large=True)
-                return
-            old = self._set_aside(select or f"select * from {self.relation}")
+    def _keep_whole(self, rows: str = "") -> None:
+        old, most = None, self.most_rows
+        select = f"select *, 0 as {STEP} from {rows or self.relation} as r"
+        if self.columns and self.small_copy and most is not None:
+            count = self.engine.create_table(self.small_copy, f"{select} limit {most + 1}")
+            old, too_large = Kept(self.small_copy, count), count > most
+        else:
+            too_large = (
+                bool(self.columns) and most is not None and self.engine.count(self.relation) > most
+            )
+            if self.columns and not too_large:
+                old = self._set_aside(select)
         self.release()
-        self.seen = replace(self.seen, whole=True, old=old, new=None)
+        self.seen = replace(self.seen, whole=True, old=old, new=None, too_large=too_large)
 
     def _set_aside(self, select: str) -> Kept:
         relation = self.engine.new_temp_relation("kept").as_a("table")

@@ -40,7 +40,7 @@ class DuckDB(Engine):
         self._kept: dict[Relation, duckdb.DuckDBPyRelation] = {}
         self._known_schemas: set[tuple[str | None, ...]] = set()
         self._in_transaction = self._is_looking = self._checked_for_user_transaction = False
-        self._has_functions = False
+        self._has_functions = self._may_be_aborted = False
         self.database, self.default_schema = self.rows(
             "select current_database(), current_schema()"
         )[0]
@@ -172,6 +172,7 @@ class DuckDB(Engine):
 
     def forget_catalog(self) -> None:
         self._catalog.anything_changed()
+        self._may_be_aborted = True
 
     def interrupt(self) -> None:
         self.connection.interrupt()
@@ -191,6 +192,7 @@ class DuckDB(Engine):
         try:
             return _read(self.connection.execute(_sql))
         except duckdb.Error as _error:
+            self._may_be_aborted = True
             self.worker.check()
             raise refusal(_error, _sql) from None
         finally:
@@ -253,11 +255,12 @@ class DuckDB(Engine):
         self._refuse_user_transaction()
         self._in_transaction, self._is_looking = True, not keep
         try:
+            self._may_be_aborted = False
             self.execute("begin")
             yield
             if keep:
                 # COMMIT of an aborted transaction would roll back in silence; the select fails.
-                self.execute("select 1; commit")
+                self.execute("select 1; commit" if self._may_be_aborted else "commit")
                 self._in_transaction = False
         finally:
             if self._in_transaction:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import duckdb
 
+from nbtools.engines import sqltext
 from nbtools.engines.relation import Column, Relation, RelationKind, quote
 
 _DDL = re.compile(r"\b(?:create|drop|alter|import|attach|detach)\b", re.IGNORECASE)
@@ -50,7 +51,7 @@ class Catalog:
 
     def ran(self, sql: str) -> None:
         """Forget every name that this SQL may have created, altered or dropped."""
-        if not _DDL.search(sql):
+        if not _DDL.search(sql) or not _changes_catalog(sql):
             return
         words = {"", *_WORD.findall(sql.lower())}
         self._uncommitted |= words
@@ -105,6 +106,12 @@ class Catalog:
         schema = matches("sch", relation.schema) if relation.schema else "sch = current_schema()"
         found = self.listed(f"{database} and {schema} and {matches('name', relation.identifier)}")
         return Entry(found[0].kind if found else None)
+
+
+def _changes_catalog(sql: str) -> bool:
+    """Such a word counts only at the start of a statement, not in a string or a comment."""
+    statements = sqltext.statements(sql) if ";" in sql else [sql]
+    return any(_DDL.fullmatch(sqltext.first_word(statement)) for statement in statements)
 
 
 def matches(column: str, name: str) -> str:

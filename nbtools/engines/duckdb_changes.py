@@ -19,7 +19,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from nbtools.engines import sqltext
-from nbtools.engines.changes import BATCH_SUFFIX, Changes, Kept, Seen, Watch
+from nbtools.engines.changes import BATCH_SUFFIX, STEP, Changes, Kept, Seen, Watch
 from nbtools.engines.dml import ROW_VERBS, Merge, Write, plain
 from nbtools.engines.relation import Column, Relation
 
@@ -67,12 +67,15 @@ class DuckDBChanges(Changes):
         indexes = self._indexes(relation) if removed or retyped else []
         for name, _, _ in indexes:
             engine.execute(f"drop index {replace(relation, identifier=name)}")
-        for action in (
-            *(f"add column {quote(name)} {kind}" for name, kind in added),
-            *(f"drop column {quote(name)}" for name, _ in removed),
-            *(f"alter column {quote(name)} type {kind}" for name, kind in retyped),
-        ):
-            engine.execute(f"alter table {relation} {action}")
+        if indexes and not self._has_constraints(relation):
+            super().alter(relation, added, removed, retyped)  # a dropped index binds until COMMIT
+        else:
+            for action in (
+                *(f"add column {quote(name)} {kind}" for name, kind in added),
+                *(f"drop column {quote(name)}" for name, _ in removed),
+                *(f"alter column {quote(name)} type {kind}" for name, kind in retyped),
+            ):
+                engine.execute(f"alter table {relation} {action}")
         for _, expressions, definition in indexes:
             if not {name.lower() for name, _ in removed} & {*plain(expressions).split()}:
                 engine.execute(definition)
@@ -90,6 +93,10 @@ class DuckDBChanges(Changes):
     def _indexes(self, relation: Relation) -> list[tuple[str, ...]]:
         select = "select index_name, expressions::varchar, sql from duckdb_indexes()"
         return self.engine.rows(f"{select} where {self._is(relation)}")
+
+    def _has_constraints(self, relation: Relation) -> bool:
+        described = self.engine.rows(f"describe {relation}")
+        return any(null == "NO" or key or default for _, _, null, key, default, _ in described)
 
     def _is(self, relation: Relation) -> str:
         name = ", ".join(self.engine.literal(part.lower()) for part in relation.parts)
@@ -157,7 +164,7 @@ class StatementWatch(Watch):
             select += f" union all select {names} from {old.relation}"
         if new:
             select = changes.without(f"({select})", self.columns, f"from {new.relation}")
-        self._keep_whole(select)
+        self._keep_whole(f"({select})")
 
     def _run(self, write: Write) -> int:
         """Run a write of rows; returns the count that DuckDB gives for it."""
@@ -182,7 +189,7 @@ class StatementWatch(Watch):
     def _keep(self, side: Literal["old", "new"], rows: str, write: str = "") -> int:
         """Add rows to one side. `rows` may read those of a `write`, as `written`."""
         ctes = f"with written as ({write}\nreturning *) " if write else ""
-        select = f"select *, {self._step} as _nbtools_step from ({rows})"
+        select = f"select *, {self._step} as {STEP} from ({rows})"
         kept = getattr(self.seen, side)
         if kept is None:
             kept = self._set_aside(ctes + select)
@@ -245,19 +252,19 @@ class StatementWatch(Watch):
         matched = self._set_aside(
             f"with written as (delete from {write.target}"
             f" where exists (select 1 from {source} where {on}) returning *)"
-            f" select *, {self._step} as _nbtools_step from written"
+            f" select *, {self._step} as {STEP} from written"
         )
         columns = engine.columns(self.relation)
         values = ", ".join(f"{merge.source_alias}.{engine.quote(name)}" for name, _ in columns)
         joined = f"from {source} left join {matched.relation} as {alias} on {on}"
         # A stored row that several source rows match is written once.
-        pairs = engine.value(f"select count({alias}._nbtools_step) {joined}")
+        pairs = engine.value(f"select count({alias}.{STEP}) {joined}")
         once = (
             f"qualify {alias}.rowid is null or row_number() over (partition by {alias}.rowid) = 1"
         )
         rows = f"select {values} {joined} {once if pairs > matched.count else ''}"
         if self.seen.old or self.seen.new:
-            self._keep("old", f"select * exclude (_nbtools_step) from {matched.relation}")
+            self._keep("old", f"select * exclude ({STEP}) from {matched.relation}")
         else:
             self.seen = replace(self.seen, old=matched)
         written = self._keep("new", "from written", f"insert into {self.relation} {rows}")
@@ -273,7 +280,7 @@ class StatementWatch(Watch):
             old, new = (", ".join(self.engine.changes.terms(columns, alias)) for alias in "on")
             passing = self.engine.value(
                 f"select count(*) from {seen.old.relation} o semi join {seen.new.relation} n"
-                f" on hash({old}) = hash({new}) and n._nbtools_step < o._nbtools_step"
+                f" on hash({old}) = hash({new}) and n.{STEP} < o.{STEP}"
             )
             self.seen = replace(seen, written=max(seen.written - passing, 0))
 

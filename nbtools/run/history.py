@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from nbtools.engines.base import DatabaseError, Engine
-from nbtools.engines.relation import Relation
+from nbtools.engines.relation import Column, Relation
 from nbtools.errors import Error
 from nbtools.results.base import Notice
 from nbtools.results.history import History, PastRun, RunDiff
+from nbtools.run import versions
 from nbtools.run.runlog import Detail, Entry, RunLog, logic_of
 
 if TYPE_CHECKING:
@@ -23,15 +24,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def history(session: Session, name: str, clear: bool = False) -> History | Notice:
+def history(session: Session, name: str, clear: bool = False) -> History:
     log = _log(session, name)
-    if not clear:
-        return _history(log, name)
-    erased = len(log.entries)
-    with session.engine.transaction():
-        log.forget(log.entries)
-    session.engine.changes.forget_versions(log.relation)
-    return Notice(f"Erased the history of {name}: {erased} run{'s' * (erased != 1)}.")
+    if clear:
+        with session.engine.transaction():
+            log.forget(log.entries)
+        session.engine.changes.forget_versions(log.relation)
+    return _history(log, name)
 
 
 def last_diff(session: Session, name: str) -> Diff:
@@ -52,7 +51,7 @@ def undo(session: Session, name: str) -> Notice:
         reason = "it replaced a view" if detail.counts else "the table was too large to keep a diff"
         raise Error(f"Run {entry.number} of {name} cannot be undone: {reason}.")
     with engine.transaction():
-        if not (_is_as_left(log, detail) and _take_back(log, entry, detail)):
+        if not (_is_as_left(log, entry, detail) and _take_back(log, entry, detail)):
             raise Error(
                 f"Run {entry.number} of {name} cannot be undone: the table has since been"
                 " changed from outside, and undoing it could lose those changes.",
@@ -76,6 +75,13 @@ def edited_since_full_build(session: Session, node: Node) -> bool:
     return latest is not None and (latest.mixed or latest.logic != logic_of(node))
 
 
+def changed_from_outside(session: Session, node: Node) -> bool:
+    """Whether the table is no longer as its last recorded run left it."""
+    log = RunLog(session.engine, session.relation(node))
+    entry = log.latest
+    return entry is not None and not _is_as_left(log, entry, log.details()[entry.number])
+
+
 def checksum(
     engine: Engine, table: Relation, most_rows: int, expected_rows: int | None = None
 ) -> tuple[int, str]:
@@ -84,8 +90,12 @@ def checksum(
         row_count = engine.count(table)
         if row_count > most_rows:
             return row_count, ""
-    terms = ", ".join(engine.changes.terms(engine.columns(table), "r"))
-    [(row_count, digest)] = engine.rows(f"select count(*), sum(hash({terms})) from {table} as r")
+    return _digest(engine, table, engine.columns(table))
+
+
+def _digest(engine: Engine, rows: Relation | str, columns: Sequence[Column]) -> tuple[int, str]:
+    terms = ", ".join(engine.changes.terms(columns, "r"))
+    [(row_count, digest)] = engine.rows(f"select count(*), sum(hash({terms})) from {rows} as r")
     return row_count, str(digest)
 
 
@@ -96,7 +106,7 @@ def diff_of(log: RunLog, name: str, entry: Entry, detail: Detail) -> RunDiff | N
     title = f"Run {entry.number} of {name}"
     return RunDiff(
         reader=_KeptRows(engine, entry.changes, title),
-        relation=str(log.state_table(entry.changes)),
+        relation=_changes(log, entry, detail),
         columns=detail.diff_columns,
         key=detail.key,
         counts=detail.counts,
@@ -145,7 +155,15 @@ class _KeptRows:
 
 
 def _log(session: Session, name: str) -> RunLog:
-    return RunLog(session.engine, session.relation(session.node(name)))
+    engine = session.engine
+    try:
+        return RunLog(engine, session.relation(session.node(name)))
+    except Error:  # after a restart, the table and its history are there before the model's cell
+        schema, _, table = name.rpartition(".")
+        log = RunLog(engine, engine.relation(table, schema))
+        if not log.entries:
+            raise
+        return log
 
 
 def _history(log: RunLog, name: str) -> History:
@@ -154,18 +172,30 @@ def _history(log: RunLog, name: str) -> History:
     return History(
         name,
         tuple(
-            PastRun(e.number, d.mode, d.strategy, d.row_count, e.undone, diff_of(log, name, e, d))
+            PastRun(e.number, d.mode, d.strategy, e.row_count, e.undone, diff_of(log, name, e, d))
             for e, d in runs
         ),
     )
 
 
-def _is_as_left(log: RunLog, detail: Detail) -> bool:
+def _changes(log: RunLog, entry: Entry, detail: Detail) -> str:
+    kept = log.state_table(entry.changes)
+    return (
+        versions.changes(log.engine, kept, detail.new_columns) if detail.has_versions else str(kept)
+    )
+
+
+def _is_as_left(log: RunLog, entry: Entry, detail: Detail) -> bool:
     engine, found = log.engine, log.engine.find(log.relation)
     if found is None or found.kind != "table" or engine.columns(found) != detail.new_columns:
         return False
-    most_rows = detail.row_count if detail.checksum else -1
-    return checksum(engine, found, most_rows) == (detail.row_count, detail.checksum)
+    if detail.has_versions:
+        left = versions.version(log.state_table(entry.changes), is_new=True)
+        return _digest(engine, found, detail.new_columns) == _digest(
+            engine, left, detail.new_columns
+        )
+    most_rows = entry.row_count if detail.checksum else -1
+    return checksum(engine, found, most_rows) == (entry.row_count, detail.checksum)
 
 
 def _take_back(log: RunLog, entry: Entry, detail: Detail) -> bool:
@@ -180,7 +210,7 @@ def _take_back(log: RunLog, entry: Entry, detail: Detail) -> bool:
 
         def side(prefix: str, absent: str) -> str:
             fields = (f"{prefix}_{places[c.name]} as {engine.quote(c.name)}" for c in columns)
-            changes = log.state_table(entry.changes)
+            changes = _changes(log, entry, detail)
             return f"select {', '.join(fields)} from {changes} as c where c.kind <> '{absent}'"
 
         columns, counts = detail.old_columns, detail.counts or {}

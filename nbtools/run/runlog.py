@@ -42,12 +42,13 @@ class Entry(NamedTuple):
     """What every run reads of the earlier ones."""
 
     number: int
-    undone: bool
     logic: str  # a digest of the model's SQL
-    mixed: bool  # whether some rows were built by other SQL than that
-    kept_rows: int
-    changes: str  # the name of the change table, if one was kept
-    copy: str  # that of the whole table as it was, kept when columns were lost or retyped
+    mixed: bool = False  # whether some rows were built by other SQL than that
+    undone: bool = False
+    row_count: int = 0  # of the table afterwards
+    kept_rows: int = 0
+    changes: str = ""  # the name of the table that the diff is read from, if one was kept
+    copy: str = ""  # that of the whole table as it was, kept when columns were lost or retyped
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,12 @@ class Detail:
     mode: str
     strategy: str
     replaced: str  # what stood under the name before: a table, a view, or nothing
-    row_count: int
-    checksum: str  # of the rows afterwards; none for a large table
     old_columns: tuple[Column, ...]
     new_columns: tuple[Column, ...]
     statements: tuple[str, ...]
     earlier_build: Build | None  # what the ledger said of the table before
+    checksum: str = ""  # of the rows afterwards, unless they are too many, or kept as versions
+    has_versions: bool = False  # see `run.versions`
     diff_columns: tuple[DiffColumn, ...] = ()
     key: tuple[str, ...] = ()
     counts: dict[str, int] | None = None
@@ -109,15 +110,14 @@ class RunLog:
         return {number: Detail.from_json(text) for number, text in self._select("number, detail")}
 
     def add(self, entry: Entry, detail: Detail) -> None:
-        values = [f"{self._name} as relation"]
-        for name, value in {**entry._asdict(), "detail": detail.to_json()}.items():
-            kind = {bool: "boolean", int: "bigint", str: "string"}[type(value)]
-            values.append(f"cast({self.engine.literal(value)} as {kind}) as {name}")
-        select = f"select {', '.join(values)}"
-        if self._exists:
-            self.engine.changes.append(self._table, select)
-        else:
-            self.engine.create_table(self._table, select)
+        record = {"relation": self.relation.label.lower(), **entry._asdict()}
+        record["detail"] = detail.to_json()
+        if not self._exists:
+            kinds = {bool: "boolean", int: "bigint", str: "string"}
+            fields = (f"cast(null as {kinds[type(v)]}) as {name}" for name, v in record.items())
+            self.engine.create_table(self._table, f"select {', '.join(fields)} where false")
+        values = ", ".join(map(self.engine.literal, record.values()))
+        self.engine.changes.append(self._table, f"values ({values})")
         self._exists = True
         self.entries = sorted([*self.entries, entry])
 

@@ -149,7 +149,6 @@ def test_history_survives_a_restart(tmp_path):
     run(project, "(1, 'paid')")
     project.close()
     project = nbtools.Project(str(tmp_path / "shop.duckdb"))
-    project.model("m", f"{{{{ config({MERGE}) }}}} select 1 as id, 'paid' as status")
     assert project.diff("m").counts["updated"] == 1
     project.undo("m")
     assert rows(project) == [(1, "open")]

@@ -101,7 +101,11 @@ CLAUSES = {  # (1, 1) and (2, 2) are stored; (2, 20) and (3, 30) arrive
                 {"action": "update", "mode": "explicit", "update": {"set_expressions": {"v": -1}}}
             ],
             "when_not_matched": [
-                {"action": "insert", "mode": "explicit", "insert": {"columns": ["id"], "values": [9]}}
+                {
+                    "action": "insert",
+                    "mode": "explicit",
+                    "insert": {"columns": ["id"], "values": [9]},
+                }
             ],
         },
         [(1, 1), (2, -1), (9, None)],

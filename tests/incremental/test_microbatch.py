@@ -37,7 +37,9 @@ def test_all_periods_are_one_run_even_if_one_fails(project):
     project.connection.execute(
         "create table raw as select current_date - n::int as t, '1' as v from range(2, 5) r(n)"
     )
-    project.yaml("sources: [{name: s, schema: main, tables: [{name: raw, config: {event_time: t}}]}]")
+    project.yaml(
+        "sources: [{name: s, schema: main, tables: [{name: raw, config: {event_time: t}}]}]"
+    )
     project.model(
         "m",
         """{{ config(materialized='incremental', incremental_strategy='microbatch', event_time='t',
