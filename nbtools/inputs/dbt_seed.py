@@ -50,9 +50,13 @@ def read(
         for (name, kind), column in zip(typed, columns, strict=True)
         if (remark := column.check(name, kind))
     ]
-    raw = {f"c{position}": "varchar" for position in range(len(header))}
+    # As under dbt, DuckDB works out how the file quotes text and writes declared dates.
+    raw = {
+        f"c{position}": kind if kind.lower().startswith(("date", "timestamp")) else "varchar"
+        for position, (_, kind) in enumerate(typed)
+    }
     null_words = f"[{', '.join(map(literal, NULL_WORDS))}]"
-    source = read_csv(path, raw, delimiter, header="true", nullstr=null_words)
+    source = read_csv(path, raw, delimiter, auto_detect="true", nullstr=null_words)
     listed = (
         f"{exact_cast(text, kind, name)} as {identifier(name)}"
         for text, (name, kind) in zip(raw, typed, strict=True)
@@ -111,7 +115,7 @@ class _Inference:
 
 
 def _scan(path: Path, delimiter: str) -> tuple[list[str], list[_Inference]]:
-    found = records(path, delimiter)
+    found = records(path, delimiter, is_strict=False)
     header = next(found, None)
     if header is None:
         raise Error("The file is empty.", origin=Origin(path.name))

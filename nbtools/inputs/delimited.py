@@ -12,9 +12,10 @@ import duckdb
 
 from nbtools.inputs.column_types import TextColumn, typed_select
 from nbtools.inputs.layout import Layout, find_layout, records, require_width
-from nbtools.inputs.rows import FileRows, ReadOptions, Remark, Scratch, read_csv
+from nbtools.inputs.rows import FileRows, ReadOptions, Remark, Scratch, literal, read_csv
 
 _TOTAL = re.compile(r"\s*(grand |sub)?totals?:?\s*", re.IGNORECASE)
+_NO_GUESSING = {"auto_detect": "false", "quote": literal('"'), "escape": literal('"')}
 _LONGEST_LINE = 2_000_000  # DuckDB's default
 
 
@@ -67,7 +68,7 @@ def _typed(
 ) -> FileRows:
     width = len(layout.header.cells)
     raw = {f"c{position}": "varchar" for position in range(width)}
-    call = read_csv(path, raw, layout.delimiter, header="true", max_line_size=longest_line)
+    call = read_csv(path, raw, layout.delimiter, **_NO_GUESSING, max_line_size=longest_line)
     is_filled = " or ".join(f"trim({name}) <> ''" for name in raw)
     sample = [record.cells for record in layout.sample if len(record.cells) >= width]
     columns = [

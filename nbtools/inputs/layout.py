@@ -48,13 +48,15 @@ class BadLine(Error):
 
 
 def records(
-    path: Path, delimiter: str, *, is_padded: bool = False, first: int = 1
+    path: Path, delimiter: str, *, is_padded: bool = False, first: int = 1, is_strict: bool = True
 ) -> Iterator[Record]:
     """The records of a UTF-8 file from its line `first` on, but for empty lines."""
     csv.field_size_limit(_LONGEST_FIELD)
     with path.open(encoding="utf-8-sig", newline="") as file:
         lines = itertools.islice(file, first - 1, None)
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=is_padded, strict=True)
+        reader = csv.reader(
+            lines, delimiter=delimiter, skipinitialspace=is_padded, strict=is_strict
+        )
         line = first
         try:
             for cells in reader:

@@ -152,11 +152,10 @@ def with_types(
 
 
 def read_csv(path: Path, types: Mapping[str, str], delimiter: str, **options: object) -> str:
-    """A call of DuckDB's reader with nothing left to guess: its guesses drop rows in silence."""
+    """A call of DuckDB's reader, less its guesses at layout, which drop rows in silence."""
     columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in types.items())
     more = "".join(f", {name} = {value}" for name, value in options.items())
     return (
         f"read_csv({path_literal(path)}, columns = {{{columns}}}, delim = {literal(delimiter)},"
-        f""" auto_detect = false, quote = '"', escape = '"', comment = '',"""
-        f" hive_partitioning = false{more})"
+        f" header = true, skip = 0, comment = '', hive_partitioning = false{more})"
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from copy import deepcopy
 from pathlib import PurePosixPath
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from nbtools.engines.relation import Relation
 from nbtools.graph.dag import Graph
 from nbtools.graph.nodes import Node
+from nbtools.jinja.manifest_defaults import completed
 from nbtools.jinja.scope import Scope
 
 _SECTIONS = {
@@ -21,7 +22,6 @@ _SECTIONS = {
     "group": "groups",
 }
 _OPTIONAL = ("version", "latest_version", "deprecation_date", "patch_path")
-_COLUMN = {"description": "", "data_type": None, "quote": None, "constraints": [], "meta": {}}
 
 
 def node_dict(node: Node, scope: Scope, parents: Iterable[Node] = ()) -> dict[str, Any]:
@@ -29,10 +29,9 @@ def node_dict(node: Node, scope: Scope, parents: Iterable[Node] = ()) -> dict[st
     database = node.database or scope.target["database"]
     config, properties = deepcopy((dict(node.config), dict(node.properties)))
     macros = (scope.macros.written(key[6:]) for key in node.reads if key.startswith("macro:"))
-    return {
+    entry = {
         **dict.fromkeys(_OPTIONAL),
         "description": "",
-        "constraints": [],
         **properties,
         "unique_id": node.id,
         "name": node.name.partition(".")[2] if node.kind == "source" else node.name,
@@ -48,12 +47,11 @@ def node_dict(node: Node, scope: Scope, parents: Iterable[Node] = ()) -> dict[st
         "identifier" if node.kind == "source" else "alias": node.alias,
         "relation_name": str(Relation(database, node.schema, node.alias)),
         "language": node.language,
-        "raw_code": node.origin.text,
+        "raw_code": node.origin.text.strip(),
         "config": config,
         "unrendered_config": config,
         "tags": node.tags,
         **{key: config.get(key) for key in ("meta", "group", "access", "contract", "docs")},
-        "columns": _columns(properties.get("columns") or ()),
         "refs": [
             {"name": ref.name, "package": ref.package, "version": ref.version}
             for ref in node.refs
@@ -65,10 +63,7 @@ def node_dict(node: Node, scope: Scope, parents: Iterable[Node] = ()) -> dict[st
             "macros": sorted(f"macro.{macro}" for found in macros for macro in found),
         },
     }
-
-
-def _columns(columns: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    return {c["name"]: {**_COLUMN, "tags": [], **(c.get("config") or {}), **c} for c in columns}
+    return completed(node.kind, entry)
 
 
 def graph_dict(graph: Graph, scope: Scope) -> dict[str, dict[str, Any]]:
@@ -77,4 +72,21 @@ def graph_dict(graph: Graph, scope: Scope) -> dict[str, dict[str, Any]]:
         if node.kind != "unit_test" and not (node.is_test and graph.unresolved(node)):
             entry = node_dict(node, scope, graph.parents(node))
             sections[_SECTIONS.get(node.kind, "nodes")][node.id] = entry
+    _link_metrics(sections["metrics"], sections["semantic_models"])
     return sections
+
+
+def _link_metrics(metrics: dict[str, Any], semantic_models: dict[str, Any]) -> None:
+    """A metric depends on the semantic model of its measure, or on the metrics that it names."""
+    by_name = {metric["name"]: id for id, metric in metrics.items()}
+    by_measure = {
+        measure.get("name"): id
+        for id, model in semantic_models.items()
+        for measure in model.get("measures") or ()
+    }
+    for metric in metrics.values():
+        params = metric["type_params"]
+        inputs = [params["numerator"], params["denominator"], *(params.get("metrics") or ())]
+        names = (one["name"] if isinstance(one, dict) else one for one in inputs)
+        parents = [by_measure.get((params["measure"] or {}).get("name")), *map(by_name.get, names)]
+        metric["depends_on"]["nodes"] += dict.fromkeys(filter(None, parents))

@@ -1,4 +1,4 @@
-"""profiles.yml: which database a project is built in. Only DuckDB on this machine is connected to."""
+"""profiles.yml: which database a project is built in. Only a local DuckDB is connected to."""
 
 from __future__ import annotations
 

@@ -11,6 +11,8 @@ COLUMNS = {  # the cells, and the type and values that dbt gives them
     "yes and no": (["yes", "no"], "VARCHAR", ["yes", "no"]),
     "all empty": (["", '""', "null"], "INTEGER", [None, None, None]),
     "odd null": (["a", "nUll"], "VARCHAR", ["a", "nUll"]),
+    "single quotes": (["''", "a"], "VARCHAR", [None, "a"]),
+    "hash": (["a", "#b"], "VARCHAR", None),
     "spaces": ([" a "], "VARCHAR", [" a "]),
     "offset": (["2024-01-01T10:00:00+02:00"], "TIMESTAMP", ["2024-01-01 10:00:00"]),
     "day": (["2024-01-31"], "DATE", ["2024-01-31"]),
