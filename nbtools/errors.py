@@ -20,6 +20,7 @@ class Origin:
     label: str  # "Model rides", "macros/keys.sql"
     text: str = ""
     first_line: int = 1  # the line of the cell or file on which `text` starts
+    whole: Origin | None = None  # the text that this is a string in, whose lines are quoted
 
     def line_at(self, offset: int) -> int:
         return self.first_line + self.text.count("\n", 0, offset)
@@ -32,10 +33,14 @@ class Origin:
     def part(self, text: str) -> Origin:
         """A string that stands somewhere in this text, such as a hook or a value in YAML."""
         start = self.text.find(text.strip().partition("\n")[0])
-        return Origin(self.label, text, self.line_at(max(start, 0)))
+        if start < 0:
+            return Origin(self.label, text)
+        return Origin(self.label, text, self.line_at(start), self)
 
     def quote(self, line: int) -> str:
         """That line as an error shows it, or nothing if it is blank."""
+        if self.whole:
+            return self.whole.quote(line)
         index = line - self.first_line
         lines = self.text.split("\n")
         text = lines[index].rstrip() if 0 <= index < len(lines) else ""

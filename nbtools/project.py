@@ -27,6 +27,8 @@ from nbtools.run.session import Options, Session
 if TYPE_CHECKING:
     import pandas as pd
 
+    from nbtools.load.folder import Folder
+    from nbtools.results.base import Notice
     from nbtools.results.diff import Diff
     from nbtools.results.drift import Drift
     from nbtools.results.history import History
@@ -54,7 +56,7 @@ class Project:
 
     def _prepare(self, database: Any) -> None:
         self.workspace = Workspace({})
-        self.folder: Any = None  # the opened project, if any
+        self.folder: Folder | None = None  # the opened project, if any
         self.namespace: Mapping[str, Any] = vars(sys.modules["__main__"])  # where frames are found
         self.watcher: Watcher = lambda progress: contextlib.nullcontext()
         self._database = database
@@ -358,6 +360,16 @@ class Project:
         from nbtools.migrate.migration import migrate
 
         return migrate(self, script, dialect, **options)
+
+    def lineage(self, name: str | None = None, column: str | None = None) -> Any:
+        """The graph, or the part that a name or selector chooses; or one column's lineage."""
+        from nbtools.analysis.lineage.explorer import Explorer
+
+        return Explorer(self).lineage(name, column)
+
+    def export(self, folder: str | os.PathLike[str]) -> Notice:
+        """Write the definitions as a dbt project."""
+        return self._call("export.export.export", self.workspace, Path(folder))
 
     def _call(self, function: str, /, *args: Any, vars: Vars = None, **kwargs: Any) -> Any:
         """Run a function of a session, importing its module only now."""

@@ -11,6 +11,7 @@ from nbtools.errors import Error
 from nbtools.graph.selection import INDIRECT_MODES
 from nbtools.inputs.frames import is_frame
 from nbtools.load.cells import FULL_REFRESH, REPLACE, VARS, flag, switch, yaml_mapping
+from nbtools.load.seeds import READING_FLAGS
 from nbtools.project import Project
 from nbtools.results.run import RunResults
 from nbtools.run.session import Options
@@ -41,15 +42,6 @@ _MODELS = (
     flag("--event-time-end", metavar="TIME", help="the moment before which it ends"),
 )
 _STORE_FAILURES = switch("--store-failures", help="keep each test's failing rows in a table")
-_READING = (
-    flag("--delimiter", help="the character between fields"),
-    flag("--encoding", help="such as utf-8 or cp1252"),
-    flag("--skip", type=int, metavar="N", help="lines above the header"),
-    flag("--sheet", help="the sheet of an Excel file"),
-    flag("--decimal", help="the decimal mark: . or ,"),
-    flag("--dates", help="the order of a date's parts: dmy, mdy or ymd"),
-    flag("--column-types", type=yaml_mapping("--column-types"), metavar="YAML", help="{zip: text}"),
-)
 
 
 def _execute(project: Project, args: Namespace) -> RunResults:
@@ -87,7 +79,7 @@ def snapshot(project: Project, args: Namespace) -> RunResults:
 @command(
     flag("data", nargs="*", metavar="FILE", help="a file, or the name of a frame, to load"),
     flag("--name", help="the seed's name; by default, the file's"),
-    *_READING,
+    *READING_FLAGS,
     *_ANY_RUN,
     FULL_REFRESH,
     REPLACE,
@@ -98,7 +90,7 @@ def seed(project: Project, args: Namespace) -> RunResults:
         return _execute(project, args)
     if args.name and len(args.data) > 1:
         raise Error("--name is for one file at a time.")
-    given = (one.names[0].removeprefix("--").replace("-", "_") for one in _READING)
+    given = (one.names[0].removeprefix("--").replace("-", "_") for one in READING_FLAGS)
     config = {key: getattr(args, key) for key in given if getattr(args, key) is not None}
     runs = []
     for word in args.data:

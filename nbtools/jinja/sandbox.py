@@ -18,7 +18,7 @@ from nbtools.errors import Error
 
 LARGEST_VALUE = 20_000_000  # characters of a text, or items of a list
 MOST_STEPS = 2_000_000  # turns of loops, for one node
-DEEPEST_CALLS = 100
+DEEPEST_CALLS = 64
 
 
 class Rendering(Protocol):

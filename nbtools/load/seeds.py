@@ -9,8 +9,18 @@ from typing import Any
 
 from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.inputs.frames import is_frame
-from nbtools.load.cells import checked_name
+from nbtools.load.cells import checked_name, flag, yaml_mapping
 from nbtools.load.definitions import Definition
+
+READING_FLAGS = (
+    flag("--delimiter", help="the character between fields"),
+    flag("--encoding", help="such as utf-8 or cp1252"),
+    flag("--skip", type=int, metavar="N", help="lines above the header"),
+    flag("--sheet", help="the sheet of an Excel file"),
+    flag("--decimal", help="the decimal mark: . or ,"),
+    flag("--dates", help="the order of a date's parts: dmy, mdy or ymd"),
+    flag("--column-types", type=yaml_mapping("--column-types"), metavar="YAML", help="{zip: text}"),
+)
 
 
 def definition(data: Any, name: str | None, config: dict[str, Any]) -> Definition:

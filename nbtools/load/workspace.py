@@ -25,6 +25,7 @@ from nbtools.load.parser import Parser
 from nbtools.load.yaml_text import read_mapping
 
 _MODEL_KINDS = ("model", "python")
+_LANGUAGES = (*_MODEL_KINDS, "snapshots", "sqlx")
 
 
 class Workspace:
@@ -56,11 +57,13 @@ class Workspace:
         """Add or replace a cell's definition. If it does not parse, nothing changes."""
         definition = self._standing_in(definition)
         key = definition.key
-        touched = [key] if instead_of in (None, key) else [instead_of, key]
-        before = {one: self.definitions.get(one) for one in touched if one}
+        # A model that is written again in another language is the same model.
+        twins = [key._replace(kind=kind) for kind in _LANGUAGES if key.kind in _LANGUAGES]
+        replaced = [one for one in (instead_of, *twins) if one in self.definitions and one != key]
+        before = {one: self.definitions.get(one) for one in (*replaced, key) if one}
         try:
-            if instead_of and instead_of != key:
-                self.forget(instead_of)
+            for one in filter(None, replaced):
+                self.forget(one)
             self._put(key, definition)
             graph = self.graph
             for own in (key, *self._entries_of.get(key, ())):
@@ -145,7 +148,16 @@ class Workspace:
         return self.definitions[key]
 
     def entry(self, package: str | None, section: str, name: str) -> Definition | None:
-        return self.definitions.get(Key(package, properties.ENTRY + section, name))
+        """What YAML says of a node. As in dbt, another package's will do, the root's first."""
+        for owner in (package, None, *self._projects):
+            entry = self.definitions.get(Key(owner, properties.ENTRY + section, name))
+            if entry and (owner == package or not self._has_own(owner, name)):
+                return entry
+        return None
+
+    def _has_own(self, package: str | None, name: str) -> bool:
+        own = (one for one in self.definitions.values() if one.package == package)
+        return any(one.name == name and one.kind in (*_LANGUAGES, "seed") for one in own)
 
     def project_definition(self, package: str | None) -> Definition | None:
         return self._projects.get(package)

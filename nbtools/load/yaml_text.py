@@ -11,6 +11,7 @@ from nbtools.errors import Error, Origin
 
 DEEPEST_NESTING = 100
 MOST_VALUES = 1_000_000
+_TOO_FEW_TO_NEST = 1_000
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BARE_JINJA = re.compile(r"[:-]\s+\{[{%]")
 
@@ -19,7 +20,7 @@ def read_mapping(origin: Origin) -> dict[str, Any]:
     try:
         _refuse_deep_nesting(origin)
         document = yaml.load(origin.text, _LOADER)
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         line = mark and origin.first_line + mark.line
         problem = getattr(error, "problem", None) or error
@@ -37,6 +38,8 @@ def read_mapping(origin: Origin) -> dict[str, Any]:
 
 def _refuse_deep_nesting(origin: Origin) -> None:
     """Deep enough nesting overflows the stack of libyaml's composer; its parser has none."""
+    if max(map(origin.text.count, "[{-?")) < _TOO_FEW_TO_NEST:
+        return
     depth = 0
     for event in yaml.parse(origin.text, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent)

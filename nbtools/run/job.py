@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -136,7 +137,7 @@ class Job:
         for hook in self.config.get(moment, ()):
             if bool(hook["transaction"]) == in_transaction:
                 origin = self.node.origin.part(hook["sql"])
-                self.run_text(Origin(f"{origin.label} ({moment})", origin.text, origin.first_line))
+                self.run_text(replace(origin, label=f"{origin.label} ({moment})"))
 
     def run_text(self, origin: Origin) -> None:
         """Render a template in the node's context, and run the statements that it gives."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import STATE_SCHEMA, Relation
 from nbtools.errors import Error
+from nbtools.results.run import NodeResult
 
 FORMAT = 1
 
@@ -29,6 +30,7 @@ class Ledger:
         self._engine = engine
         self._builds: dict[str | None, dict[str, Build]] = {}
         self._prepared: set[str | None] = set()
+        self.outcomes: dict[str, NodeResult] = {}  # each node's last run here; never stored
 
     def get(self, relation: Relation) -> Build | None:
         return self._load(relation.database).get(_key(relation))

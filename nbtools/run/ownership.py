@@ -45,7 +45,7 @@ def record(job: Job, is_owned: bool) -> None:
     built = job.engine.find(job.relation)
     columns = job.engine.columns(job.relation) if built and built.kind == "table" else ()
     reads = sorted(node.reads | job.context.reads)
-    if node.kind == "seed":
+    if node.kind == "seed" and built:
         from nbtools.run.history import checksum
 
         inputs = str(checksum(job.engine, job.relation, _SEED_ROWS_COMPARED, None))

@@ -92,6 +92,7 @@ class _Runner:
             self._blocked |= self._spoilt_by(node)
         self.results.append(result)
         self._session.progress.finished.append(result)
+        self._session.ledger.outcomes[node.id] = result
 
     def run_hooks(self, moment: str, ran: Sequence[Node] = ()) -> bool:
         """The packages' hooks, then the project's. After one fails, the rest are skipped."""
