@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +19,8 @@ MAX_MEGABYTES = 64
 
 _CODE = (".js", ".json")
 _CONTENT = (*_CODE, ".sqlx", ".sql", ".md", ".yaml", ".yml")
+_NOT_CODE = ("node_modules", "package-lock.json", "target", "venv")
+_CLOCK_STEP_NS = 20_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,38 +36,75 @@ class Workspace:
         return link(compile_files(self.files, self.settings.with_vars(vars or {})))
 
 
-def is_workspace(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in SETTINGS_FILES)
+class WorkspaceReader:
+    """Gives the same Workspace until a file changes."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._last: tuple[dict[str, tuple[int, int]], int, Workspace] | None = None
+
+    def read(self) -> Workspace:
+        now = time.time_ns()
+        try:
+            stats = {entry.path: entry.stat() for entry in _entries(self._folder)}
+        except OSError as error:
+            raise Error(f"Cannot read the workspace: {error}.") from None
+        stamps = {path: (stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()}
+        # A file's time moves in steps, so one that was new when read may have changed since.
+        settled = max(stamps.values(), default=(0, 0))[0] + _CLOCK_STEP_NS
+        if self._last and self._last[0] == stamps and settled < self._last[1]:
+            return self._last[2]
+        if sum(size for _, size in stamps.values()) > MAX_MEGABYTES << 20:
+            raise Error(f"The code of a workspace may be {MAX_MEGABYTES} MB at most.")
+        workspace = self._parsed([_read(self._folder, Path(path)) for path in sorted(stamps)])
+        if self._last and self._last[2] == workspace:
+            workspace = self._last[2]
+        self._last = stamps, now, workspace
+        return workspace
+
+    def _parsed(self, origins: list[Origin]) -> Workspace:
+        files = {origin.label: origin for origin in origins}
+        names = [name for name in SETTINGS_FILES if name in files]
+        if len(names) != 1:
+            raise Error(f"{self._folder} must have exactly one of {' and '.join(SETTINGS_FILES)}.")
+        origin = files[names[0]]
+        written = _parse_json(origin) if names[0].endswith(".json") else parse_data(origin)
+        return Workspace(read_settings(names[0], written, origin), files)
 
 
 def read_workspace(folder: Path) -> Workspace:
-    names = [name for name in SETTINGS_FILES if (folder / name).is_file()]
-    if len(names) != 1:
-        raise Error(f"{folder} must have exactly one of {' and '.join(SETTINGS_FILES)}.")
-    paths = [path for path in _paths(folder) if path.is_file()]
-    if sum(path.stat().st_size for path in paths) > MAX_MEGABYTES << 20:
-        raise Error(f"The code of a workspace may be {MAX_MEGABYTES} MB at most.")
-    origins = [_read(folder, path) for path in paths]
-    origin = _read(folder, folder / names[0])
-    written = _parse_json(origin) if names[0].endswith(".json") else parse_data(origin)
-    files = {each.label: each for each in (*origins, origin)}
-    return Workspace(read_settings(names[0], written, origin), files)
+    return WorkspaceReader(folder).read()
 
 
-def _paths(folder: Path) -> Iterator[Path]:
+def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
     """All that JavaScript may require: it cannot ask for a file while it runs."""
-    for child in sorted(folder.iterdir()):
-        if child.name.startswith(".") or child.name in ("node_modules", "package-lock.json"):
-            continue
-        endings = _CONTENT if child.name in ("definitions", "includes") else _CODE
-        yield from (path for path in (child, *child.rglob("*")) if path.suffix in endings)
+    for entry in list(os.scandir(folder)):
+        if entry.name in ("definitions", "includes") and entry.is_dir():
+            yield from _files_under(entry.path, _CONTENT)
+        elif entry.is_dir(follow_symlinks=False):
+            yield from (
+                ()
+                if entry.name in _NOT_CODE or entry.name[0] == "."
+                else _files_under(entry.path, _CODE)
+            )
+        elif entry.name.endswith((*_CODE, *SETTINGS_FILES)) and entry.name not in _NOT_CODE:
+            yield entry
     packages = [folder]
     for package in packages:
         for name in _dependencies(folder, package / "package.json"):
             installed = folder / "node_modules" / name
-            if installed not in packages and ".." not in name and not Path(name).is_absolute():
+            is_inside = ".." not in name and not Path(name).is_absolute()
+            if is_inside and installed not in packages and installed.is_dir():
                 packages.append(installed)
-                yield from (path for path in installed.rglob("*") if path.suffix in _CODE)
+                yield from _files_under(str(installed), _CODE)
+
+
+def _files_under(folder: str, endings: tuple[str, ...]) -> Iterator[os.DirEntry[str]]:
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files_under(entry.path, endings)
+        elif entry.name.endswith(endings) and entry.is_file():
+            yield entry
 
 
 def _dependencies(folder: Path, manifest: Path) -> list[str]:

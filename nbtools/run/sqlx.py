@@ -1,0 +1,200 @@
+"""Running a Dataform action: its BigQuery SQL is translated, statement by statement, as it runs."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from nbtools.dialects.mends.queries import VARIABLE_PREFIX
+from nbtools.dialects.script import Script
+from nbtools.engines import sqltext
+from nbtools.engines.base import DatabaseError
+from nbtools.errors import Error, scrub
+from nbtools.jinja.template import Span
+from nbtools.load.dataform import as_ref
+from nbtools.run import data_tests, materializations, sqlx_incremental
+from nbtools.run.compiled import Compiled
+from nbtools.run.sqlx_names import Names
+from nbtools.sqlx.actions import Action, Sql
+
+if TYPE_CHECKING:
+    from nbtools.graph.nodes import Node
+    from nbtools.jinja.running import RunContext
+    from nbtools.run.job import Job
+
+
+class Program:
+    """An action's SQL for this kind of run. Its parts share their variables, as in Dataform."""
+
+    def __init__(self, context: RunContext, node: Node | None = None) -> None:
+        self._context, self.node = context, node or context.node
+        context.engine.use_utc()
+        self.names = Names(context, self.node)
+        self.action = self.names.action
+        self.parts = (context.incremental and self.action.incremental) or self.action.full
+        self.sent: list[str] = []
+        self.script = self.new_script()
+
+    def new_script(self) -> Script:
+        names, dialect = self.names, self._context.engine.dialect
+        return Script(self._send, "bigquery", dialect, columns=names.columns, rename=names.rename)
+
+    @property
+    def select(self) -> Sql:
+        query = next(iter(self.parts.statements), None)
+        if query is None or not sqltext.first_word(query.text):
+            raise Error(f"This {self.action.type} has no query.", origin=self.node.origin)
+        where = self.action.where
+        if not (where and where.text.strip() and self._context.incremental):
+            return query
+        glue = ("select * from (", "\n) as subquery where ")
+        opening, closing = (self.action.sql(text).stretches[0] for text in glue)
+        return Sql.of(opening, *query.stretches, closing, *where.stretches)
+
+    def compiled(self, sql: Sql) -> Compiled:
+        with self.placing(sql):
+            return self.as_compiled(sql, self._redirected(self.script.translate(sql.text)))
+
+    def as_compiled(self, sql: Sql, translated: str) -> Compiled:
+        context, origin = self._context, self.node.origin
+
+        def spans() -> list[Span]:
+            return [
+                Span(at, at + len(each.text), origin, each.start, each.end, each.is_literal)
+                for at, each in sql.placed()
+            ]
+
+        return Compiled(translated, spans, sql.text, context.frames, findings=context.findings)
+
+    def run(self, statements: tuple[Sql, ...]) -> None:
+        for sql in statements:
+            with self.placing(sql):
+                self.script.run(sql.text)
+
+    @contextlib.contextmanager
+    def placing(self, sql: Sql) -> Iterator[None]:
+        """Points an error in this SQL at the user's line."""
+        origin = self.node.origin
+        try:
+            yield
+        except DatabaseError as error:
+            raise self.as_compiled(sql, error.sql).placed(error, origin) from None
+        except Error as error:
+            if error.origin is None:
+                upto = "\n".join(sql.text.split("\n")[: error.line or 0]).rstrip()
+                error.line = origin.line_at(sql.source_of(len(upto) - 1)) if upto else None
+            raise error.at(origin) from None
+
+    def _send(self, sql: str) -> list[tuple[Any, ...]]:
+        self.sent.append(sql)
+        return self._context.engine.fetch(self._redirected(sql), limit=1).rows
+
+    def _redirected(self, sql: str) -> str:
+        """In a replay, this points the source's name at the batches fed so far."""
+        return self._context.runtime.translate(sql, None)
+
+
+def compile(context: RunContext) -> Compiled:
+    """The query in the engine's dialect. Of the pre-operations, only variables are looked at."""
+    program = Program(context)
+    if program.action.type == "operations":  # each statement is translated only when it runs
+        return Compiled(_as_written(program.action), findings=context.findings)
+    if program.action.type == "test":
+        return _unit_test(context, program)
+    if program.action.type == "declaration":
+        raise Error(f"{context.node.name} is a declaration, which has no SQL.")
+    for sql in program.parts.pre_operations:
+        with program.placing(sql):
+            program.script.rehearse(sql.text)
+    return program.compiled(program.select)
+
+
+def materialize(job: Job) -> None:
+    kind = job.node.body.action.type
+    if kind in ("assertion", "test"):
+        _check(job)
+        return
+    program = Program(job.context)
+    job.engine.create_schema(job.relation)
+    if kind == "operations":
+        _operate(job, program)
+        return
+    program.run(program.parts.pre_operations)
+    job.compiled = program.compiled(program.select)
+    job.result.sql = scrub(job.sql)
+    if kind == "incremental":
+        sqlx_incremental.materialize(job, program)
+    elif kind == "table":
+        job.create_table()
+    elif VARIABLE_PREFIX in job.sql:
+        raise Error("A view cannot use a variable, which is gone when the script ends.")
+    else:
+        materializations.view(job)
+    if program.parts.post_operations:
+        program.run(program.parts.post_operations)
+        job.result.row_count = None
+    program.script.close()
+
+
+def _operate(job: Job, program: Program) -> None:
+    job.result.sql = scrub(_as_written(program.action))
+    for step in program.parts.statements:
+        program.script = program.new_script()
+        program.run((step,))
+        program.script.close()
+    if job.node.in_cell and "config {" not in job.node.origin.text:
+        advice = 'To keep its rows, start it with config { type: "table" }.'
+        job.result.messages += [f"With no config this is an operation. {advice}"] * any(
+            sqltext.first_word(step.text) in ("select", "with") for step in program.parts.statements
+        )
+
+
+def _as_written(action: Action) -> str:
+    return "\n---\n".join(sql.text.strip("\n") for sql in action.full.statements)
+
+
+def _check(job: Job) -> None:
+    """An assertion is a view that must be empty."""
+    existing = job.config["store_failures_as"] and job.engine.find(job.relation)
+    if existing and existing.kind == "table":
+        raise Error(
+            f"{job.relation.label} is a table, and this assertion's view would replace it.",
+            hint="Give the assertion another name.",
+        )
+    data_tests.materialize(job)
+
+
+def _unit_test(context: RunContext, test: Program) -> Compiled:
+    """The rows by which the tested query, reading the test's inputs, misses the expected ones."""
+    graph, ref = context.runtime.graph, as_ref(test.action.config["dataset"])
+    node = graph.find(ref)
+    if node is None or node.language != "sqlx" or node.materialized not in ("table", "view"):
+        raise Error(f"A test's dataset must be a SQLX table or view, and {ref.name} is not.")
+    tested = Program(context, node)
+    text = tested.select.text
+    for reference in tested.action.references:
+        if reference.via == "ref":
+            given = [
+                sql
+                for name, sql in test.action.inputs.items()
+                if name.name == reference.to.name
+                and reference.to.fits(name) | name.fits(reference.to)
+            ]
+            if not given:
+                raise Error(f'The test needs an input "{reference.to.name}" block.')
+            text = text.replace(reference.answer, f"({given[0].text}\n)")
+    actual = test.compiled(test.action.sql(text)).sql
+    expected = test.compiled(test.select).sql
+    names = [context.engine.describe(select) for select in (actual, expected)]
+    if len({frozenset(column.name.lower() for column in each) for each in names}) > 1:
+        got, wanted = (", ".join(column.name for column in each) for each in names)
+        raise Error(f"{node.name} gives the columns {got}, but the test expects {wanted}.")
+    listed = ", ".join(context.engine.quote(column.name) for column in names[1])
+    sides = {"unexpected": ("actual", "expected"), "missing": ("expected", "actual")}
+    differences = " union all ".join(
+        f"select '{problem}' as problem, * from"
+        f" (select {listed} from _{one} except all select {listed} from _{other}) as {problem}"
+        for problem, (one, other) in sides.items()
+    )
+    return Compiled(f"with _actual as ({actual}\n), _expected as ({expected}\n) {differences}")
