@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import itertools
 from collections.abc import Iterator, Mapping
 
 from sqlglot import exp
 
 from nbtools.dialects import Name
+from nbtools.dialects.syntax import parse, select_items
+from nbtools.errors import Error
 
 ANY_TABLE = "_"  # completes the name of a schema, so that it is renamed as its tables are
 
@@ -105,14 +109,27 @@ def _implied_name(output: exp.Expr, dialect: str) -> str:
         return _postgres_name(output) or "?column?"
     if dialect == "snowflake":
         return output.sql(dialect, comments=False).upper()
-    if dialect == "duckdb":
-        import duckdb
+    return _duckdb_name(output) if dialect == "duckdb" else ""
 
-        try:
-            return duckdb.SQLExpression(output.sql(dialect, comments=False)).get_name()
-        except duckdb.Error:
-            return ""
-    return ""
+
+def _duckdb_name(output: exp.Expr) -> str:
+    """It follows the user's own spelling, which the tree has lost."""
+    import duckdb
+
+    spelled = _spellings(output.root().meta.get("text", ""))
+    try:
+        return duckdb.SQLExpression(spelled.get(output) or output.sql("duckdb")).get_name()
+    except duckdb.Error:
+        return ""
+
+
+@functools.lru_cache(maxsize=1)
+def _spellings(sql: str) -> dict[exp.Expr, str]:
+    found = {}
+    for item in select_items(sql, "duckdb"):
+        with contextlib.suppress(Error, IndexError):
+            found[parse(f"select {item}", "duckdb")[0].expressions[0]] = item
+    return found
 
 
 def _postgres_name(node: exp.Expr) -> str:

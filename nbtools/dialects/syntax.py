@@ -16,6 +16,7 @@ from nbtools.errors import Error
 DEEPEST_NESTING = 100
 _OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET)
 _CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET)
+_AFTER_ITEM = {TokenType[name] for name in ("COMMA", "FROM", "R_PAREN", "SEMICOLON", "UNION")}
 _LINE_MARK = re.compile(r" /\* nbtools line (\d+) \*/")
 _LAST_NAME = re.compile(r"""(?:"(?:[^"]|"")*"|`(?:[^`]|``)*`|(?<![\w$@.])\w+)\Z""")
 _LONGEST_NAME = 300
@@ -61,8 +62,26 @@ def _parse_statement(tokens: list[Token], sql: str, dialect: str) -> exp.Expr:
     if tree is None or tree.find(exp.Command):
         words = " ".join(sql[tokens[0].start :].split(None, 3)[:3])
         raise Error(f"'{words} …' cannot be translated from {dialect}.", line=tokens[0].line)
-    tree.meta["line"] = tokens[0].line
+    tree.meta.update(line=tokens[0].line, text=sql[tokens[0].start : tokens[-1].end + 1])
     return tree
+
+
+def select_items(sql: str, dialect: str) -> Iterator[str]:
+    """The text of each item of each select list."""
+    starts: list[int | None] = [None]  # of the item being read, at each depth of brackets
+    previous = None
+    for token in tokenize(f"{sql}\n;", dialect):
+        kind, start = token.token_type, starts[-1]
+        if start is not None and kind in _AFTER_ITEM and previous is not TokenType.DISTINCT:
+            yield sql[start : token.start]
+            starts[-1] = token.end + 1 if kind is TokenType.COMMA else None
+        if kind is TokenType.SELECT or (kind, previous) == (TokenType.DISTINCT, TokenType.SELECT):
+            starts[-1] = token.end + 1
+        elif kind in (*_OPENING, TokenType.L_BRACE):
+            starts.append(None)
+        elif kind in (*_CLOSING, TokenType.R_BRACE):
+            starts.pop()
+        previous = kind
 
 
 def write(tree: exp.Expr, dialect: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from nbtools.dialects import Columns, Name, Rename, inference, names, rules
-from nbtools.dialects.mends import statements
+from nbtools.dialects.mends import nested, statements
 from nbtools.dialects.syntax import parse, write, write_on_lines
 
 __all__ = ["parse", "translate_statements", "translate_tree", "write"]
@@ -103,8 +103,10 @@ def _mended(tree: exp.Expr, source: str, target: str, facts: _Facts) -> exp.Expr
             continue
         if start != source:
             tree = parse(write_on_lines(tree, start), start)[0]
-        statements.standardize(tree, rules.Context(start, end, tables))
+        context = rules.Context(start, end, tables)
+        statements.standardize(tree, context)
+        nested.note_index_bases(tree, start)
         inference.annotate(tree, start, tables, read(facts.variables))
         names.name_outputs(tree, start)
-        tree = rules.apply(tree, rules.Context(start, end, tables))
+        tree = rules.apply(tree, context)
     return tree

@@ -4,6 +4,26 @@ Importing a module registers its mends. A mend sees a node whose parts are mende
 whose types are those that they had in the source dialect.
 """
 
-from nbtools.dialects.mends import casts, dates, formats, nested, numbers, queries, statements, text
+from nbtools.dialects.mends import (
+    casts,
+    dates,
+    formats,
+    nested,
+    numbers,
+    queries,
+    spark,
+    statements,
+    text,
+)
 
-__all__ = ["casts", "dates", "formats", "nested", "numbers", "queries", "statements", "text"]
+__all__ = [
+    "casts",
+    "dates",
+    "formats",
+    "nested",
+    "numbers",
+    "queries",
+    "spark",
+    "statements",
+    "text",
+]

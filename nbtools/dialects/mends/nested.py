@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from sqlglot import exp
+from sqlglot import Dialect, exp
+from sqlglot.optimizer.annotate_types import annotate_types
 
-from nbtools.dialects.inference import Type, is_text
-from nbtools.dialects.rules import POSTGRES, Context, fail, mend, mend_aggregate, refuse, sql
+from nbtools.dialects.inference import Type, is_integer, is_text
+from nbtools.dialects.rules import ANY, Context, fail, mend, mend_aggregate, refuse, sql
 
 _FLATTENED = """(
     select case when json_type(to_json(:x)) = 'OBJECT' then _each.key end as "key",
@@ -23,28 +24,48 @@ def array_element(node: exp.Bracket, _: Context) -> exp.Expr | None:
     array, index = node.this, node.expressions[0]
     if is_text(index) or array.is_type(Type.JSON, Type.STRUCT):
         return None
-    if index.is_int:
-        position = exp.convert(index.to_py() + 1 - (node.args.get("offset") or 0))
-    else:
-        position = index if node.args.get("offset") else sql(":i + 1", i=index)
+    position = position_from_one(node)
     if node.args.get("safe"):
         return sql("list_extract(:a, greatest(:i, 0))", a=array, i=position)
     template = "case when :i < 1 or :i > len(:a) then :failure else list_extract(:a, :i) end"
     return sql(template, a=array, i=position, failure=fail("An array index is out of bounds"))
 
 
-@mend(f"snowflake {POSTGRES}", exp.Bracket)
-def no_counting_from_the_end(node: exp.Bracket, context: Context) -> exp.Expr | None:
+def note_index_bases(tree: exp.Expr, source: str) -> None:
+    """sqlglot rebases an index on 0 only if, with no table in sight, it knows it for an integer."""
+    base = Dialect.get_or_raise(source).INDEX_OFFSET
+    for bracket in tree.find_all(exp.Bracket):
+        if bracket.expressions:
+            was_moved = is_integer(annotate_types(bracket.expressions[0].copy(), dialect=source))
+            bracket.meta["base"] = bracket.args.get("offset") or (0 if was_moved else base)
+
+
+def position_from_one(node: exp.Bracket) -> exp.Expr:
+    index, shift = node.expressions[0], 1 - node.meta["base"]
+    if index.is_int:
+        return exp.convert(index.to_py() + shift)
+    return sql(":i + 1", i=index) if shift else index
+
+
+@mend(ANY, exp.Bracket)
+def computed_index(node: exp.Bracket, context: Context) -> exp.Expr | None:
+    """DuckDB would count a negative index from the end."""
     array, index = node.this, node.expressions[0]
-    if is_text(index) or isinstance(index, exp.Slice) or (index.is_int and index.to_py() >= 0):
+    is_plain = (
+        is_text(index) or isinstance(index, exp.Slice) or (index.is_int and index.to_py() >= 0)
+    )
+    if is_plain or context.source == "bigquery" or array.is_type(Type.MAP):
         return None
-    if context.source != "snowflake":  # sqlglot has moved an index that it knew for an integer
-        moved = index.is_int or index.is_type(*exp.DataType.INTEGER_TYPES)
-        return sql(f"list_extract(:a, greatest(:i + {int(moved)}, 0))", a=array, i=index)
-    if not index.is_type(*exp.DataType.INTEGER_TYPES):
-        return sql("json_extract(to_json(:a), :i)", a=array, i=index)
-    template = "case when :i < 0 then :failure else json_extract(to_json(:a), :i) end"
-    return sql(template, a=array, i=index, failure=fail("An array index cannot be negative"))
+    if context.source == "snowflake":
+        element = "json_extract(to_json(:a), :i)"
+        if is_integer(index):
+            element = f"case when :i < 0 then :failure else {element} end"
+        return sql(element, a=array, i=index, failure=fail("An array index cannot be negative"))
+    if context.source == "postgres":
+        return sql("list_extract(:a, greatest(:i, 0))", a=array, i=position_from_one(node))
+    if index.is_int or not array.is_type(Type.ARRAY):
+        refuse(node, "This subscript", context)
+    return sql("list_extract(:a, :i)", a=array, i=position_from_one(node))
 
 
 @mend("bigquery", exp.ArrayConcat)
