@@ -2,32 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from importlib import import_module
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from nbtools import engines
-from nbtools.engines.base import Engine
-from nbtools.errors import Error
-from nbtools.graph.dag import Graph
 from nbtools.graph.nodes import Node
-from nbtools.jinja.scope import Invocation
 from nbtools.load import cells, seeds
 from nbtools.load.definitions import Definition, Key
-from nbtools.load.workspace import Workspace
-from nbtools.results.run import Progress, RunFailed, RunResults
+from nbtools.results.run import RunFailed, RunResults
 from nbtools.run import queries, tasks
-from nbtools.run.ledger import Ledger
-from nbtools.run.session import Options, Session
+from nbtools.run.session import Session
+from nbtools.workbench import Vars, Workbench
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from nbtools.load.folder import Folder
     from nbtools.results.base import Notice
     from nbtools.results.diff import Diff
     from nbtools.results.drift import Drift
@@ -38,142 +28,14 @@ if TYPE_CHECKING:
     from nbtools.results.replay import Replay
     from nbtools.results.trace import Trace
 
-T = TypeVar("T")
 Selectors = str | Iterable[str] | None
-Vars = Mapping[str, Any] | None
-Watcher = Callable[[Progress], contextlib.AbstractContextManager[Callable[[], None] | None]]
 
 
-class Project:
+class Project(Workbench):
     """Models, and the database that they are built in.
 
     `database` is ":memory:", a file's path, a DuckDB connection, or "sc://host:port" for Spark.
     """
-
-    def __init__(self, database: Any = ":memory:") -> None:
-        self._prepare(database)
-        self.connect(database)
-
-    def _prepare(self, database: Any) -> None:
-        self.workspace = Workspace({})
-        self.folder: Folder | None = None  # the opened project, if any
-        self.namespace: Mapping[str, Any] = vars(sys.modules["__main__"])  # where frames are found
-        self.watcher: Watcher = lambda progress: contextlib.nullcontext()
-        self._database = database
-        self._link: tuple[Engine, Ledger] | None = None
-        self._is_closed = False
-
-    # The database
-
-    @classmethod
-    def open(cls, path: str | os.PathLike[str], database: Any = None, **profile: Any) -> Self:
-        """A dbt project, a Dataform workspace or a notebook. `database` overrides its profile."""
-        project = cls.__new__(cls)
-        project._prepare(database)
-        project.load(path, database, **profile)
-        return project
-
-    def load(self, path: str | os.PathLike[str], database: Any = None, **profile: Any) -> None:
-        """Open a project's files here, beside any cells. It connects when first needed."""
-        from nbtools.load.folder import open_folder
-
-        folder = open_folder(Path(path), database, **profile)
-        self.workspace.sync((), [k for k, d in self.workspace.definitions.items() if not d.in_cell])
-        self.release()
-        self.folder, self._database = folder, folder.database
-        self.workspace.retarget(folder.target)
-        folder.refresh(self.workspace)
-
-    def connect(self, database: Any) -> None:
-        """Build in another database from now on. The definitions stay."""
-        engine = engines.connect(database)
-        self.release()
-        is_file = isinstance(database, str | os.PathLike) and os.path.isfile(database)  # noqa: PTH113
-        self._database = Path(database).resolve() if is_file else database
-        self._link, self._is_closed = (engine, Ledger(engine)), False
-        target = {"name": "dev", "schema": engine.default_schema, "profile_name": "notebook"}
-        if self.folder:
-            target = self.folder.target
-            self.folder.configure(engine)
-        target = {"threads": 1, **target, "type": engine.dialect, "database": engine.database}
-        self.workspace.retarget({"target_name": target["name"], **target})
-
-    @property
-    def engine(self) -> Engine:
-        return self._linked()[0]
-
-    @property
-    def connection(self) -> Any:
-        """The DuckDB connection, or the Spark session."""
-        return self.engine.connection
-
-    @property
-    def is_connected(self) -> bool:
-        return self._link is not None
-
-    def release(self) -> None:
-        """Let go of the database, for another process to use, until it is next needed."""
-        link, self._link = self._link, None
-        if link:
-            link[0].close()
-
-    def close(self) -> None:
-        self.release()
-        self._is_closed = True
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _linked(self) -> tuple[Engine, Ledger]:
-        if self._is_closed:
-            raise Error("This project is closed.", hint="Call connect() to use it again.")
-        if self._link is None:
-            self.connect(self._database)
-        assert self._link
-        return self._link
-
-    # Commands
-
-    def parse(self, which: str = "parse", vars: Vars = None, **flags: Any) -> Graph:
-        """Start a command: take in edited files and its vars. Needs no database."""
-        self.workspace.begin(
-            Invocation(which, vars or {}, {k.upper(): v for k, v in flags.items()})
-        )
-        if self.folder:
-            self.folder.refresh(self.workspace)
-        return self.workspace.graph
-
-    def work(
-        self, task: Callable[[Session], T], which: str = "show", vars: Vars = None, **flags: Any
-    ) -> T:
-        """Run `task` as one command, which Stop can interrupt. The flags are those of `Options`."""
-        engine, ledger = self._linked()
-        session = Session(
-            engine,
-            self.parse(which, vars, **flags),
-            self.workspace.scope,
-            self.namespace,
-            ledger=ledger,
-            options=Options(**flags),
-        )
-        try:
-            with self.watcher(session.progress) as tick:
-                return engine.work(lambda: task(session), tick)
-        except BaseException:
-            ledger.forget()
-            raise
-
-    def check(self) -> None:
-        """Raise whatever would stop dbt from starting: a parse error, a missing ref, a cycle."""
-        from nbtools.inputs.frames import is_frame
-
-        graph = self.workspace.graph
-        self.workspace.check()
-        graph.check(graph, lambda name: is_frame(self.namespace.get(name)))
-        graph.in_order(graph)
 
     # Defining
 
@@ -318,28 +180,42 @@ class Project:
 
     def show(self, name: str, cte: str | None = None) -> Preview:
         """A model's rows, or those of one of its CTEs, with a profile of each column."""
-        return self._call("analysis.preview.preview", name, cte)
+        from nbtools.analysis.preview import preview
+
+        return self.work(lambda session: preview(session, name, cte), "compile")
 
     def diff(self, a: Any, b: Any = None, key: str | Sequence[str] | None = None) -> Diff:
         """What a model's last run changed; or how relation or frame `b` differs from `a`."""
         if b is None:
-            return self._call("run.history.last_diff", a)
-        return self._call("analysis.diff.diff", a, b, key)
+            from nbtools.run.history import last_diff
+
+            return self.work(lambda session: last_diff(session, a), "compile")
+        from nbtools.analysis.diff import diff
+
+        return self.work(lambda session: diff(session, a, b, key), "compile")
 
     def history(self, name: str, clear: bool = False) -> History:
-        return self._call("run.history.history", name, clear)
+        from nbtools.run.history import history
 
-    def undo(self, name: str) -> Any:
+        return self.work(lambda session: history(session, name, clear), "compile")
+
+    def undo(self, name: str) -> Notice:
         """Take back the model's last run."""
-        return self._call("run.history.undo", name)
+        from nbtools.run.history import undo
+
+        return self.work(lambda session: undo(session, name), "compile")
 
     def drift(self, name: str) -> Drift:
         """The changes that would turn the model's table into its full refresh."""
-        return self._call("analysis.drift.drift", name)
+        from nbtools.analysis.drift import drift
+
+        return self.work(lambda session: drift(session, name), "compile")
 
     def replay(self, name: str, source: str, by: str) -> Replay:
         """Feed `source` to the model in a scratch space, one value of `by` at a time."""
-        return self._call("analysis.replay.replay", name, source, by)
+        from nbtools.analysis.replay import replay
+
+        return self.work(lambda session: replay(session, name, source, by), "compile")
 
     def keys(
         self,
@@ -349,11 +225,15 @@ class Project:
         row: int | None = None,
     ) -> Keys:
         """How a model's surrogate keys are made and where they collide; or try `fields` as one."""
-        return self._call("analysis.keys.keys", name, fields, row, vars=vars)
+        from nbtools.analysis.keys import keys
+
+        return self.work(lambda session: keys(session, name, fields, row), "compile", vars)
 
     def trace(self, name: str, vars: Vars = None) -> Trace:
         """How a model's template became its SQL."""
-        return self._call("analysis.trace.trace", name, vars=vars)
+        from nbtools.analysis.trace import trace
+
+        return self.work(lambda session: trace(session, name), "compile", vars)
 
     def migrate(self, script: str, dialect: str = "duckdb", **options: Any) -> Migration:
         """Models for a DML script or procedure. The options are soft_delete, check and vars."""
@@ -369,13 +249,9 @@ class Project:
 
     def export(self, folder: str | os.PathLike[str]) -> Notice:
         """Write the definitions as a dbt project."""
-        return self._call("export.export.export", self.workspace, Path(folder))
+        from nbtools.export.export import export
 
-    def _call(self, function: str, /, *args: Any, vars: Vars = None, **kwargs: Any) -> Any:
-        """Run a function of a session, importing its module only now."""
-        module, _, name = function.rpartition(".")
-        task = getattr(import_module(f"nbtools.{module}"), name)
-        return self.work(lambda session: task(session, *args, **kwargs), "compile", vars)
+        return self.work(lambda session: export(session, self.workspace, Path(folder)), "compile")
 
 
 _current: list[Project] = []

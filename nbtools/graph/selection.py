@@ -100,6 +100,8 @@ class Selector:
 
 
 def _fqn(node: Node, value: str) -> bool:
+    if value.isidentifier() and value not in node.fqn and not value.startswith(node.name):
+        return False  # the usual case, settled quickly
     if node.kind == "source" or (node.kind == "operation" and node.language == "sql"):
         return False
     if value in (node.name, *node.fqn[-1:]):

@@ -73,7 +73,7 @@ class RunAdapter(ParseAdapter):
     def get_relation(self, database: str | None, schema: str, identifier: str) -> Relation | None:
         wanted = self._context.locate(self.Relation.create(database, schema, identifier))
         found = self._engine.find(wanted)
-        return found and self.Relation.create(database, schema, identifier, found.kind)
+        return self.Relation.create(database, schema, identifier, found.kind) if found else None
 
     def get_columns_in_relation(self, relation: Relation) -> list[Column]:
         if isinstance(relation, Relation) and not is_stored(relation):

@@ -314,7 +314,7 @@ class Package(Names):
     def __init__(self, context: Context, package: str) -> None:
         self._context, self._package = context, package
 
-    def _look_up(self, name: str) -> Any:  # type: ignore[override]
+    def _look_up(self, name: str) -> Any:
         if macro := self._context.macro(str(name), [self._package]):
             return BoundMacro(self._context, macro)
         # Some of dbt's macros, such as run_query, are Python here.

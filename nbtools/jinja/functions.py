@@ -88,7 +88,7 @@ class Modules:
     def pytz(self) -> SimpleNamespace:
         import pytz
 
-        return _members(pytz, [*pytz.__all__, "UTC"])  # type: ignore[attr-defined]
+        return _members(pytz, [*pytz.__all__, "UTC"])
 
 
 class Exceptions:

@@ -81,7 +81,7 @@ class Unsent(jinja2.Undefined):
         # As in dbt, load_result(...).table is undefined too, and only using that is an error.
         return self if name in ("table", "data", "response") else super().__getattr__(name)
 
-    def __getitem__(self, key: Any) -> Any:  # type: ignore[override]
+    def __getitem__(self, key: Any) -> Any:
         return self.__getattr__(str(key))
 
 

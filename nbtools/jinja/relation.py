@@ -148,8 +148,8 @@ def located(relation: Any, quote_mark: str = '"') -> engines.Relation:
             f"Expected a relation, but got {relation!r}.",
             hint="Pass ref('name'), source('source', 'table') or this, without quotes around it.",
         )
-    database, schema, identifier = (relation.get(part) for part in _PARTS)
-    return engines.Relation(database, schema, identifier, quote_mark=quote_mark)
+    database, schema = relation.get("database"), relation.get("schema")
+    return engines.Relation(database, schema, relation["identifier"], quote_mark=quote_mark)
 
 
 _INTEGER = re.compile(r"u?(tiny|small|big|huge)?int(eger|[1248])?|short|long|signed")

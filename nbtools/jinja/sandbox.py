@@ -120,7 +120,7 @@ class Sandbox(SandboxedEnvironment):
         )
 
     @staticmethod
-    def concat(parts: Iterable[str]) -> str:  # type: ignore[override]
+    def concat(parts: Iterable[str]) -> str:
         parts = list(parts)
         _refuse_size(sum(map(len, parts)))
         return "".join(parts)
@@ -141,7 +141,7 @@ class Sandbox(SandboxedEnvironment):
     @lru_cache(maxsize=4096)  # noqa: B019  (the environments last as long as the process)
     def compiled(self, source: str) -> jinja2.Template:
         tree = _Limits().visit(self.parse(source)).set_environment(self)
-        return self.from_string(tree)  # type: ignore[arg-type]
+        return self.from_string(tree)
 
 
 def _same(value: Any) -> Any:

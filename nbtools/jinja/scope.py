@@ -49,7 +49,7 @@ class Scope:
 
     def var(self, name: str, package: str) -> Any:
         """A var's value for a node of `package`, or NOT_SET."""
-        layers = [self.invocation.vars]
+        layers: list[Any] = [self.invocation.vars]
         for owner in (self.root, package):
             declared = self.setting("vars", owner) or {}
             layers += [declared.get(package), declared]

@@ -43,7 +43,7 @@ class Parser:
     def draft(self, kind: Kind, name: str, **fields: Any) -> Node:
         """A node before its template, config or place is known."""
         definition = self.definition
-        known = {
+        known: dict[str, Any] = {
             "id": f"{kind}.{self.package}.{name}",
             "origin": definition.origin,
             "path": definition.file,

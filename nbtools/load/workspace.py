@@ -33,6 +33,7 @@ class Workspace:
         self.scope = Scope(target)
         self.definitions: dict[Key, Definition] = {}
         self.problems: dict[Key, Error] = {}  # why a definition gives no nodes
+        self.shape = 0  # rises when a node comes or goes, or changes its refs or its place
         self._graph = Graph()
         self._graph.root = self.scope.root
         self._model_files: dict[str, Definition] = {}  # by name; a cell may stand in for one
@@ -277,9 +278,16 @@ class Workspace:
         self._replace_nodes(key, nodes)
 
     def _replace_nodes(self, key: Key, nodes: list[Node]) -> None:
-        self._graph.replace(self._nodes.pop(key, ()), nodes)
+        old = self._nodes.pop(key, [])
+        self.shape += list(map(_shape, old)) != list(map(_shape, nodes))
+        self._graph.replace(old, nodes)
         if nodes:
             self._nodes[key] = nodes
+
+
+def _shape(node: Node) -> tuple[object, ...]:
+    place = node.database, node.schema, node.alias, node.is_ephemeral
+    return node.id, node.refs, node.is_enabled, node.latest_version, place
 
 
 def _overlaid(below: Any, above: Any) -> Any:

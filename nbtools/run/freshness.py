@@ -43,7 +43,8 @@ class Freshness:
 
     def needed_before(self, node: Node) -> list[Node]:
         """The ancestors that are unbuilt or edited, and those between them and the node."""
-        absent, needed = self._absent_ancestors(node), {}
+        absent = self._absent_ancestors(node)
+        needed: dict[Node, None] = {}
         for one in self._graph.ancestors(node):
             build = self._build(one) if is_built(one) else None
             is_due = is_built(one) and (one in absent or not build or self._is_edited(one, build))

@@ -5,11 +5,31 @@ import pytest
 import nbtools
 
 MISTAKES = {  # the model's text; the line that is quoted; what else is said
-    "bad column": ("{{ config(\nmaterialized='table') }}\nselect id,\n amont\nfrom {{ ref('orders') }}", 4, "'amount'"),
-    "bad column after a loop": ("select\n{% for n in range(9) %}\n{{ n }},\n{% endfor %}\nnope from {{ ref('orders') }}", 5, "nope"),
-    "bad column from a macro": ("select 1,\n{{ dbt.hash('amont') }}\nfrom {{ ref('orders') }}", 2, "amont"),
-    "bad column past an ephemeral": ("with a as (from {{ ref('inlined') }})\nselect\nnope from a", 3, "nope"),
-    "bad column on a long line": ("select 1,\n" + "1, " * 200 + "nope" + ", 1" * 200 + "\n, 2", 2, "nope"),
+    "bad column": (
+        "{{ config(\nmaterialized='table') }}\nselect id,\n amont\nfrom {{ ref('orders') }}",
+        4,
+        "'amount'",
+    ),
+    "bad column after a loop": (
+        "select\n{% for n in range(9) %}\n{{ n }},\n{% endfor %}\nnope from {{ ref('orders') }}",
+        5,
+        "nope",
+    ),
+    "bad column from a macro": (
+        "select 1,\n{{ dbt.hash('amont') }}\nfrom {{ ref('orders') }}",
+        2,
+        "amont",
+    ),
+    "bad column past an ephemeral": (
+        "with a as (from {{ ref('inlined') }})\nselect\nnope from a",
+        3,
+        "nope",
+    ),
+    "bad column on a long line": (
+        "select 1,\n" + "1, " * 200 + "nope" + ", 1" * 200 + "\n, 2",
+        2,
+        "nope",
+    ),
     "bad SQL": ("select 'é'\nfrom from", 2, "syntax error"),
     "bad value": ("{{ config(materialized='table') }}\nselect\n'many'::int", 3, "many"),
     "missing ref": ("select 1\nfrom {{ ref('order') }}", 2, "Did you mean 'orders'?"),
@@ -21,7 +41,11 @@ MISTAKES = {  # the model's text; the line that is quoted; what else is said
     "package left out": ("select\n{{ generate_surrogate_key(['a']) }}", 2, "dbt_utils.generate"),
     "config key": ("\n{{ config(uniqe_key='id') }} select 1", 2, "Did you mean 'unique_key'?"),
     "config value": ("\n{{ config(materialized='tabel') }} select 1", 2, "Did you mean 'table'?"),
-    "no brackets": ("select 1\n{% if is_incremental %} where false {% endif %}", 2, "is_incremental()"),
+    "no brackets": (
+        "select 1\n{% if is_incremental %} where false {% endif %}",
+        2,
+        "is_incremental()",
+    ),
     "Jinja syntax": ("select 1\n\n{% if 1 + %}{% endif %}", 3, "Jinja"),
     "missing var": ("select\n{{ var('day') }}", 2, "--vars"),
     "in a macro": ("select\n{{ fails() }}", 2, "3 | {{ 1 / 0 }}"),
@@ -29,12 +53,20 @@ MISTAKES = {  # the model's text; the line that is quoted; what else is said
     "unguarded query": ("{% set t = run_query('select 1') %}\n{{ t.columns[0] }}", 2, "if execute"),
     "sandbox": ("\n{{ ref.__globals__.keys() }} {{ ''.__class__.__mro__ }}", 2, "sandboxed"),
     "endless recursion": ("\n{{ again() }}", 2, "64 deep"),
-    "endless loop": ("{% set xs = [1] %}\n{% for x in xs %}{% do xs.append(x) %}{% endfor %}", 2, "steps"),
+    "endless loop": (
+        "{% set xs = [1] %}\n{% for x in xs %}{% do xs.append(x) %}{% endfor %}",
+        2,
+        "steps",
+    ),
     "endless iterator": ("\n{{ modules.itertools.count() | list }}", 2, "steps"),
     "huge text": ("\n{{ 'a' * 10**10 }}", 2, "limit"),
     "huge number": ("\n{{ 9 ** (9 ** 9) }}", 2, "limit"),
-    "doubling text": ("{% set n = namespace(s='a') %}\n{% for _ in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}", 2, "limit"),
-}  # fmt: skip
+    "doubling text": (
+        "{% set n = namespace(s='a') %}\n{% for _ in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
+        2,
+        "limit",
+    ),
+}
 
 
 @pytest.fixture

@@ -13,10 +13,12 @@ import nbtools
 
 TABLE = "{{ config(materialized='table') }}"
 ENDLESS = {
-    "a join": TABLE + "select count(*) as n from range(9000000) a, range(9000000) b where a.range % 7 < b.range % 5",
-    "a template": TABLE + "{% if execute %}{% for _ in range(99999) %}{% do run_query('select 1') %}{% endfor %}{% endif %}",
+    "a join": TABLE + "select count(*) as n from range(9000000) a, range(9000000) b"
+    " where a.range % 7 < b.range % 5",
+    "a template": TABLE + "{% if execute %}{% for _ in range(99999) %}"
+    "{% do run_query('select 1') %}{% endfor %}{% endif %}",
     "Python": "def model(dbt, session):\n    while True: pass",
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("text", ENDLESS.values(), ids=ENDLESS)
