@@ -50,6 +50,7 @@ class Watch:
     columns: tuple[Column, ...]  # before the run; none if the table is new
     most_rows: int | None  # of a whole copy
     seen: Seen = field(default_factory=Seen)
+    places: dict[str, Relation] = field(default_factory=dict)  # for "old" and "new" rows
     small_copy: Relation | None = None  # where a table thought to be small is copied to, uncounted
 
     @contextlib.contextmanager
@@ -67,9 +68,10 @@ class Watch:
             self.seen = before
             raise
 
-    def release(self) -> None:
+    def release(self, but: Sequence[Relation] = ()) -> None:
         for kept in filter(None, (self.seen.old, self.seen.new)):
-            self.engine.drop(kept.relation)
+            if kept.relation not in but:
+                self.engine.drop(kept.relation)
 
     def _keep_whole(self, rows: str = "") -> None:
         old, most = None, self.most_rows
@@ -86,8 +88,8 @@ class Watch:
         self.release()
         self.seen = replace(self.seen, whole=True, old=old, new=None, too_large=too_large)
 
-    def _set_aside(self, select: str) -> Kept:
-        relation = self.engine.new_temp_relation("kept").as_a("table")
+    def _set_aside(self, select: str, side: str = "") -> Kept:
+        relation = self.places.get(side) or self.engine.new_temp_relation("kept").as_a("table")
         return Kept(relation, self.engine.create_table(relation, select))
 
 

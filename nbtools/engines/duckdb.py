@@ -46,7 +46,8 @@ class DuckDB(Engine):
         )[0]
         self.execute("set lambda_syntax = 'ENABLE_SINGLE_ARROW'")
         if self._owns_connection:
-            self.execute("set enable_progress_bar = false")
+            # A run writes its rows and their history, which would bring on a checkpoint each time.
+            self.execute("set enable_progress_bar = false; set checkpoint_threshold = '64MiB'")
         if database != ":memory:":
             for (sql,) in self.rows("select sql from duckdb_views() where not internal"):
                 self._define_functions(sql)
@@ -125,7 +126,8 @@ class DuckDB(Engine):
         if definition:
             self._create(relation, "table", f"({definition})")
             return int(self.value(f"insert into {relation} (\n{select}\n)"))
-        return int(self._create(relation, "table", f"as (\n{select}\n)")[0][0])
+        counted = self._create(relation, "table", f"as (\n{select}\n)")
+        return int(counted[0][0]) if counted else self.count(relation)  # a PIVOT gives no count
 
     def create_view(self, relation: Relation, select: str) -> None:
         self._create(relation, "view", f"as (\n{select}\n)")

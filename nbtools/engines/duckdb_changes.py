@@ -175,9 +175,9 @@ class StatementWatch(Watch):
             count = int(self.engine.value(write.sql))
             written = count if write.verb in ("insert", "update", "merge") else 0
         elif is_ours and write.verb == "delete":
-            count, written = self._keep("old", "from written", write.sql), 0
+            count, written = self._keep("old", "from _nbtools_written", write.sql), 0
         elif is_ours and write.verb == "insert" and not upserts:
-            count = written = self._keep("new", "from written", write.sql)
+            count = written = self._keep("new", "from _nbtools_written", write.sql)
         elif is_ours and write.merge and self._is_large_upsert(write, write.merge):
             count = written = self._upsert(write, write.merge)
         else:
@@ -187,12 +187,12 @@ class StatementWatch(Watch):
         return count
 
     def _keep(self, side: Literal["old", "new"], rows: str, write: str = "") -> int:
-        """Add rows to one side. `rows` may read those of a `write`, as `written`."""
-        ctes = f"with written as ({write}\nreturning *) " if write else ""
+        """Add rows to one side. `rows` may read those of a `write`, as `_nbtools_written`."""
+        ctes = f"with _nbtools_written as ({write}\nreturning *) " if write else ""
         select = f"select *, {self._step} as {STEP} from ({rows})"
         kept = getattr(self.seen, side)
         if kept is None:
-            kept = self._set_aside(ctes + select)
+            kept = self._set_aside(ctes + select, side)
             count = kept.count
         else:
             count = self.engine.value(f"{ctes}insert into {kept.relation} {select}")
@@ -211,8 +211,8 @@ class StatementWatch(Watch):
         count = int(engine.value(write.sql))
         after = self._set_aside(
             f"select rowid, * from {table} where rowid > {highest}"
-            f" union all select rowid, * from {table} semi join {before.relation} b"
-            f" on {table}.rowid = b.rowid"
+            f" union all select rowid, * from {table}"
+            f" where rowid in (select rowid from {before.relation})"
         )
         columns = engine.columns(table)
         pairs = zip(*(engine.changes.terms(columns, alias) for alias in "ab"), strict=True)
@@ -249,10 +249,12 @@ class StatementWatch(Watch):
 
     def _upsert(self, write: Write, merge: Merge) -> int:
         engine, alias, source, on = self.engine, write.alias, merge.source, merge.condition
+        is_first = not (self.seen.old or self.seen.new)
         matched = self._set_aside(
-            f"with written as (delete from {write.target}"
+            f"with _nbtools_written as (delete from {write.target}"
             f" where exists (select 1 from {source} where {on}) returning *)"
-            f" select *, {self._step} as {STEP} from written"
+            f" select *, {self._step} as {STEP} from _nbtools_written",
+            "old" if is_first else "",
         )
         columns = engine.columns(self.relation)
         values = ", ".join(f"{merge.source_alias}.{engine.quote(name)}" for name, _ in columns)
@@ -263,12 +265,12 @@ class StatementWatch(Watch):
             f"qualify {alias}.rowid is null or row_number() over (partition by {alias}.rowid) = 1"
         )
         rows = f"select {values} {joined} {once if pairs > matched.count else ''}"
-        if self.seen.old or self.seen.new:
-            self._keep("old", f"select * exclude ({STEP}) from {matched.relation}")
-        else:
+        if is_first:
             self.seen = replace(self.seen, old=matched)
-        written = self._keep("new", "from written", f"insert into {self.relation} {rows}")
-        if self.seen.old is not matched:
+        else:
+            self._keep("old", f"select * exclude ({STEP}) from {matched.relation}")
+        written = self._keep("new", "from _nbtools_written", f"insert into {self.relation} {rows}")
+        if not is_first:
             engine.drop(matched.relation)
         return written
 

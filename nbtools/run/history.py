@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from nbtools.engines.base import DatabaseError, Engine
+from nbtools.engines.base import Engine
 from nbtools.engines.relation import Column, Relation
 from nbtools.errors import Error
 from nbtools.results.base import Notice
 from nbtools.results.history import History, PastRun, RunDiff
 from nbtools.run import versions
+from nbtools.run.kept_rows import KeptRows
+from nbtools.run.ledger import Build
 from nbtools.run.runlog import Detail, Entry, RunLog, logic_of
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from nbtools.graph.nodes import Node
     from nbtools.results.diff import Diff
     from nbtools.run.session import Session
 
-T = TypeVar("T")
+_NOT_BUILT = Build("", [], "", [], is_ours=False)  # a table with a history stays in the ledger
+_RECORDED = "Runs of tables, incremental models and snapshots are recorded; those of views are not."
 
 
 def history(session: Session, name: str, clear: bool = False) -> History:
@@ -51,14 +51,14 @@ def undo(session: Session, name: str) -> Notice:
         reason = "it replaced a view" if detail.counts else "the table was too large to keep a diff"
         raise Error(f"Run {entry.number} of {name} cannot be undone: {reason}.")
     with engine.transaction():
-        if not (_is_as_left(log, entry, detail) and _take_back(log, entry, detail)):
+        if not (_is_as_left(log, entry, detail) and _take_back(log, detail)):
             raise Error(
                 f"Run {entry.number} of {name} cannot be undone: the table has since been"
                 " changed from outside, and undoing it could lose those changes.",
                 hint="Nothing was changed. To start again from the sources, use --full-refresh.",
             )
         log.mark_undone(entry, detail)
-        session.ledger.put(log.relation, detail.earlier_build)
+        session.ledger.put(log.relation, detail.earlier_build or _NOT_BUILT)
     counts = detail.counts
     outcome = (
         f"removed {counts['inserted']:,} inserted, restored {counts['updated']:,} updated"
@@ -102,11 +102,11 @@ def _digest(engine: Engine, rows: Relation | str, columns: Sequence[Column]) -> 
 def diff_of(log: RunLog, name: str, entry: Entry, detail: Detail) -> RunDiff | None:
     if detail.counts is None:
         return None
-    engine, relation = log.engine, log.relation
+    engine, relation, changes = log.engine, log.relation, log.changes(detail)
     title = f"Run {entry.number} of {name}"
     return RunDiff(
-        reader=_KeptRows(engine, entry.changes, title),
-        relation=_changes(log, entry, detail),
+        reader=KeptRows(engine, changes, entry, title),
+        relation=changes,
         columns=detail.diff_columns,
         key=detail.key,
         counts=detail.counts,
@@ -117,41 +117,6 @@ def diff_of(log: RunLog, name: str, entry: Entry, detail: Detail) -> RunDiff | N
         run=entry.number,
         history=lambda: engine.work(lambda: _history(RunLog(engine, relation), name)),
     )
-
-
-_RECORDED = "Runs of tables, incremental models and snapshots are recorded; those of views are not."
-
-
-@dataclass(frozen=True)
-class _KeptRows:
-    """Reads a change table, which may since have been erased."""
-
-    engine: Engine
-    table: str
-    title: str
-
-    def work(self, job: Callable[[], T], /) -> T:
-        return self.engine.work(job)
-
-    def rows(self, sql: str, /) -> Sequence[tuple[Any, ...]]:
-        return self._read(self.engine.rows, sql)
-
-    def frame(self, sql: str, /) -> pd.DataFrame:
-        return self._read(self.engine.frame, sql)
-
-    def literal(self, text: str, /) -> str:
-        return self.engine.literal(text)
-
-    def _read(self, read: Callable[[str], T], sql: str) -> T:
-        try:
-            return read(sql)
-        except DatabaseError as error:
-            if self.table not in error.message:
-                raise
-            raise Error(
-                f"{self.title} is no longer in the history, so its rows cannot be read.",
-                hint="The config history_runs sets how many runs are kept.",
-            ) from None
 
 
 def _log(session: Session, name: str) -> RunLog:
@@ -178,19 +143,12 @@ def _history(log: RunLog, name: str) -> History:
     )
 
 
-def _changes(log: RunLog, entry: Entry, detail: Detail) -> str:
-    kept = log.state_table(entry.changes)
-    return (
-        versions.changes(log.engine, kept, detail.new_columns) if detail.has_versions else str(kept)
-    )
-
-
 def _is_as_left(log: RunLog, entry: Entry, detail: Detail) -> bool:
     engine, found = log.engine, log.engine.find(log.relation)
     if found is None or found.kind != "table" or engine.columns(found) != detail.new_columns:
         return False
-    if detail.has_versions:
-        left = versions.version(log.state_table(entry.changes), is_new=True)
+    if detail.versions:
+        left = versions.version(log.state_table(detail.versions), is_new=True)
         return _digest(engine, found, detail.new_columns) == _digest(
             engine, left, detail.new_columns
         )
@@ -198,19 +156,19 @@ def _is_as_left(log: RunLog, entry: Entry, detail: Detail) -> bool:
     return checksum(engine, found, most_rows) == (entry.row_count, detail.checksum)
 
 
-def _take_back(log: RunLog, entry: Entry, detail: Detail) -> bool:
+def _take_back(log: RunLog, detail: Detail) -> bool:
     """False if the rows that the run wrote are not all there."""
     engine, table = log.engine, log.relation
     if not detail.replaced:
         engine.drop(table)
-    elif entry.copy:
-        engine.create_table(table, f"select * from {log.state_table(entry.copy)}")
+    elif detail.copy:
+        engine.create_table(table, f"select * from {log.state_table(detail.copy)}")
     else:
         places = {column.name: index for index, column in enumerate(detail.diff_columns)}
 
         def side(prefix: str, absent: str) -> str:
             fields = (f"{prefix}_{places[c.name]} as {engine.quote(c.name)}" for c in columns)
-            changes = _changes(log, entry, detail)
+            changes = log.changes(detail)
             return f"select {', '.join(fields)} from {changes} as c where c.kind <> '{absent}'"
 
         columns, counts = detail.old_columns, detail.counts or {}

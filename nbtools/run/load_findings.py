@@ -84,8 +84,8 @@ class KeyCheck:
             else "Add the missing column to unique_key, or keep one row for each key with: qualify"
             f" row_number() over (partition by {self.key} order by UPDATED_AT desc) = 1",
             self._sample(
-                f"select stored.* from {table} as stored"
-                f" semi join ({repeated}) as repeated on {self._matches}",
+                f"select _nbtools_t.* from {table} as _nbtools_t"
+                f" semi join ({repeated}) as _nbtools_r on {self._matches}",
                 copies,
             ),
         )
@@ -127,12 +127,13 @@ class KeyCheck:
         return " and ".join(f"{part} = _nbtools_{index}" for index, part in enumerate(self._parts))
 
     def _in(self, rows: Relation) -> str:
-        return (
-            f"exists (select 1 from (select {self._aliased} from {rows}) k where {self._matches})"
-        )
+        keys = f"(select {self._aliased} from {rows}) as _nbtools_k"
+        return f"exists (select 1 from {keys} where {self._matches})"
 
     def _sample(self, select: str, total: int) -> Table:
-        ordered = f"select * from ({select}) as found order by {self._listed}, {self._all(select)}"
+        ordered = (
+            f"select * from ({select}) as _nbtools_f order by {self._listed}, {self._all(select)}"
+        )
         return Table.of(*self.engine.sample(f"{ordered} limit {_SAMPLE_ROWS}", _SAMPLE_ROWS), total)
 
     def _all(self, select: str) -> str:

@@ -14,16 +14,18 @@ from nbtools.run import versions
 from nbtools.run.history import checksum, diff_of
 from nbtools.run.pairing import Pairing
 from nbtools.run.runlog import RUNS_KEPT, Detail, Entry, RunLog, logic_of
+from nbtools.run.runner import PREVIEW_ROWS
 from nbtools.run.schema_change import only_in
 from nbtools.run.unique_key import UniqueKey
 
 if TYPE_CHECKING:
     from nbtools.engines.changes import Watch
-    from nbtools.engines.relation import Column
+    from nbtools.engines.relation import Column, Relation
     from nbtools.results.diff import ChangedRow
     from nbtools.run.job import Job
 
 DIFF_MAX_ROWS = 1_000_000
+FEWEST_ROWS_LEFT_UNPAIRED = 10_000
 
 
 @contextlib.contextmanager
@@ -36,25 +38,32 @@ def recording(job: Job) -> Iterator[Watch]:
         built = job.engine.find(job.relation)
         if built and built.kind == "table":
             record.write()
-        record.watch.release()
+        record.watch.release(record.held)
 
 
 class _Record:
     detail: Detail
 
     def __init__(self, job: Job) -> None:
-        self.job, self.engine, self.log = job, job.engine, RunLog(job.engine, job.relation)
+        self.job, self.engine = job, job.engine
+        self.earlier_build = job.session.ledger.get(job.relation)
+        is_new = self.earlier_build is None and job.existing is None
+        self.log = RunLog(job.engine, job.relation, is_empty=is_new)
         self.entry = Entry(self.log.next_number, logic_of(job.node))
         self.most_rows = _setting(job, "diff_max_rows", DIFF_MAX_ROWS)
         self.replaced = (job.existing and job.existing.kind) or ""
         self.token = secrets.token_hex(8)  # so that a Diff can never read another run's rows
+        self.held: list[Relation] = []
         self.sample: tuple[ChangedRow, ...] | None = None
         columns = job.engine.columns(job.relation) if self.replaced == "table" else ()
         self.watch = job.engine.changes.watch(
             job.relation, columns, None if job.is_incremental else self.most_rows
         )
+        self.watch.places = {
+            side: self.log.state_table(f"{side}_{self.token}") for side in ("old", "new")
+        }
         latest, is_keyed = self.log.latest, job.config.get("unique_key")
-        is_small = latest is not None and versions.suits(columns, latest.row_count)
+        is_small = latest is not None and versions.suits(columns, latest.row_count, self.most_rows)
         if is_small and not is_keyed and job.node.materialized == "table":
             self.watch.small_copy = self.log.state_table(f"versions_{self.token}")
 
@@ -65,12 +74,13 @@ class _Record:
             mode="full" if is_rebuild else "incremental",
             strategy=job.result.strategy,
             replaced=self.replaced,
+            schema=self.log.schema,
             old_columns=self.watch.columns,
             new_columns=self.engine.columns(job.relation),
             statements=tuple(map(scrub, seen.statements)),
-            earlier_build=job.session.ledger.get(job.relation) if self.replaced else None,
+            earlier_build=self.earlier_build if self.replaced else None,
         )
-        if not self._keep_versions():
+        if not (self._keep_first_version() or self._keep_versions()):
             count, digest = checksum(
                 self.engine, job.relation, self.most_rows, job.result.row_count
             )
@@ -92,41 +102,48 @@ class _Record:
         if job.result.diff and self.sample is not None:
             vars(job.result.diff)["sample"] = self.sample
 
+    def _keep_first_version(self) -> bool:
+        """A new table needs no comparing: a copy is its diff, and what undo checks it against."""
+        count, table = self.job.result.row_count, self.job.relation
+        if self.watch.columns or count is None or count > self.most_rows:
+            return False
+        copy = self.log.state_table(f"versions_{self.token}")
+        count = versions.start(self.engine, copy, table)
+        self._hold_versions(copy, count, {"inserted": count, "updated": 0, "deleted": 0})
+        return True
+
     def _keep_versions(self) -> bool:
         """Take the short way, if this is the rebuild of a table that was and is small."""
-        old, count, columns = self.watch.seen.old, self.job.result.row_count, self.watch.columns
-        if (
-            not old
-            or old.count > self.most_rows
-            or old.relation != self.watch.small_copy
-            or self.detail.new_columns != columns
-        ):
+        job, old, columns = self.job, self.watch.seen.old, self.watch.columns
+        count = job.result.row_count
+        if not old or old.relation != self.watch.small_copy or self.detail.new_columns != columns:
             return False
-        if (
-            count is None
-            or count > self.most_rows
-            or not versions.suits(columns, count + old.count)
-        ):
+        if count is None or not versions.suits(columns, max(count, old.count), self.most_rows):
             return False
-        counts, self.sample = versions.complete(
-            self.engine, old.relation, self.job.relation, columns
-        )
-        self.watch.seen = replace(self.watch.seen, old=None)
-        self.entry = self.entry._replace(
-            row_count=count, kept_rows=count + old.count, changes=old.relation.identifier
-        )
+        before, after = versions.complete(self.engine, old.relation, job.relation, columns)
+        counts, self.sample = versions.compare(before, after)
+        self._hold_versions(old.relation, len(after), counts)
+        if not job.config.get("post-hook"):
+            job.result.preview = Table.of(columns, after[:PREVIEW_ROWS], len(after))
+        return True
+
+    def _hold_versions(self, table: Relation, row_count: int, counts: dict[str, int]) -> None:
+        columns, unchanged = self.detail.new_columns, row_count - counts["inserted"]
+        pairing = Pairing(self.engine, columns, columns, self._key(columns))
+        self.entry = self.entry._replace(row_count=row_count)
+        self._hold(table, row_count + unchanged + counts["deleted"])
         self.detail = replace(
             self.detail,
-            diff_columns=Pairing(self.engine, columns, columns).columns,
+            versions=table.identifier,
+            diff_columns=pairing.columns,
+            key=pairing.key,
             counts=counts,
-            unchanged=count - counts["inserted"],
-            has_versions=True,
+            unchanged=unchanged,
         )
-        return True
 
     def _keep_changes(self) -> None:
         seen, before, after = self.watch.seen, self.detail.old_columns, self.detail.new_columns
-        table, stored = self.job.relation, self.log.state_table(f"changes_{self.token}")
+        table = self.job.relation
         nothing = f"(select * from {table} where false)"
         old = str(seen.old.relation) if seen.old else nothing
         new = str(table) if seen.whole else str(seen.new.relation) if seen.new else nothing
@@ -143,29 +160,58 @@ class _Record:
             ignore=[column.name for column in only_in(shape, after)],
         )
 
-        def create(select: str) -> str:
-            self.engine.create_table(stored, select)
-            return str(stored)
-
-        _, counts, unchanged = pairing.store(old, new, create, (old_rows, new_rows))
+        changes, counts, unchanged = self._store(pairing, old, new, (old_rows, new_rows))
         if seen.written is not None:
             unchanged = max(seen.written - counts["inserted"] - counts["updated"], 0)
         added = {column.name for column in only_in(after, before or after)}
-        self.entry = self.entry._replace(changes=stored.identifier, kept_rows=sum(counts.values()))
         self.detail = replace(
             self.detail,
             diff_columns=tuple(
                 replace(column, old_type=None) if column.name in added else column
                 for column in pairing.columns
             ),
+            changes=changes,
             key=pairing.key,
             counts=counts,
             unchanged=unchanged,
         )
         if shape != after:
-            copy, names = f"copy_{self.token}", self.engine.changes.names(before)
-            self.engine.create_table(self.log.state_table(copy), f"select {names} from {old}")
-            self.entry = self.entry._replace(copy=copy, kept_rows=self.entry.kept_rows + old_rows)
+            copy, names = (
+                self.log.state_table(f"copy_{self.token}"),
+                self.engine.changes.names(before),
+            )
+            self._hold(copy, self.engine.create_table(copy, f"select {names} from {old}"))
+            self.detail = replace(self.detail, copy=copy.identifier)
+
+    def _store(
+        self, pairing: Pairing, old: str, new: str, rows: tuple[int, int]
+    ) -> tuple[str, dict[str, int], int]:
+        """Store the change table, unless the old and new rows as they are take no more room."""
+        seen, stored = self.watch.seen, self.log.state_table(f"changes_{self.token}")
+
+        def create(select: str) -> str:
+            self.engine.create_table(stored, select)
+            return str(stored)
+
+        if seen.old and seen.new and sum(rows) >= FEWEST_ROWS_LEFT_UNPAIRED:
+            changes, counts, unchanged = pairing.store(old, new, "({})".format, rows)
+            if sum(counts.values()) * 2 >= max(rows):
+                for kept in (seen.old, seen.new):
+                    self._hold(kept.relation, kept.count)
+                return changes, counts, unchanged
+            create(f"select * from {changes} as c")
+        else:
+            _, counts, unchanged = pairing.store(old, new, create, rows)
+        self._hold(stored, sum(counts.values()))
+        return str(stored), counts, unchanged
+
+    def _hold(self, table: Relation, row_count: int) -> None:
+        """Keep a table for as long as the run is in the history."""
+        self.held.append(table)
+        self.entry = self.entry._replace(
+            tables=" ".join(held.identifier for held in self.held),
+            kept_rows=self.entry.kept_rows + row_count,
+        )
 
     def _key(self, before: Sequence[Column]) -> tuple[str, ...]:
         job, config = self.job, self.job.config

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nbtools.engines.dml import plain
 from nbtools.engines.relation import STATE_SCHEMA, Column, Relation
 from nbtools.results.diff import DiffColumn
+from nbtools.run import versions
 from nbtools.run.ledger import Build
 
 if TYPE_CHECKING:
@@ -27,15 +28,18 @@ _NOT_LOGIC = re.compile(
     | \{\{-?\s*config\s*\(.*?\)\s*-?\}\}
     | \{%-?\s*if\s+is_incremental\s*\(\s*\)\s*-?%\}.*?\{%-?\s*(?:else|endif)\s*-?%\}
     | \{%-?\s*endif\s*-?%\}
-    | ^config\s*\{(?:[^{}]|\{[^{}]*\})*\}
     """,
-    re.VERBOSE | re.DOTALL | re.MULTILINE,
+    re.VERBOSE | re.DOTALL,
 )
 
 
 def logic_of(node: Node) -> str:
     """A digest that changes when an edit may change how rows are computed."""
-    return hashlib.sha256(plain(_NOT_LOGIC.sub(" ", node.origin.text)).encode()).hexdigest()[:16]
+    if node.language == "sqlx":
+        text = " ".join(statement.text for statement in node.body.action.full.statements)
+    else:
+        text = _NOT_LOGIC.sub(" ", node.origin.text)
+    return hashlib.sha256(plain(text).encode()).hexdigest()[:16]
 
 
 class Entry(NamedTuple):
@@ -47,8 +51,7 @@ class Entry(NamedTuple):
     undone: bool = False
     row_count: int = 0  # of the table afterwards
     kept_rows: int = 0
-    changes: str = ""  # the name of the table that the diff is read from, if one was kept
-    copy: str = ""  # that of the whole table as it was, kept when columns were lost or retyped
+    tables: str = ""  # the names of those that hold them, between spaces
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,10 @@ class Detail:
     statements: tuple[str, ...]
     earlier_build: Build | None  # what the ledger said of the table before
     checksum: str = ""  # of the rows afterwards, unless they are too many, or kept as versions
-    has_versions: bool = False  # see `run.versions`
+    schema: str = ""  # the state schema as `changes` spells it; the file may since be renamed
+    changes: str = ""  # the change table, or a select in brackets that gives it
+    versions: str = ""  # the name of a table that holds both versions: see `run.versions`
+    copy: str = ""  # that of the whole table as it was, kept when columns were lost or retyped
     diff_columns: tuple[DiffColumn, ...] = ()
     key: tuple[str, ...] = ()
     counts: dict[str, int] | None = None
@@ -87,12 +93,13 @@ class Detail:
 
 
 class RunLog:
-    def __init__(self, engine: Engine, relation: Relation) -> None:
+    def __init__(self, engine: Engine, relation: Relation, *, is_empty: bool = False) -> None:
         self.engine, self.relation = engine, relation
         self._table = self.state_table("runs")
         self._name = engine.literal(relation.label.lower())
         self._exists = engine.find(replace(self._table, kind=None)) is not None
-        self.entries = [Entry(*row) for row in self._select(", ".join(Entry._fields))]
+        rows = [] if is_empty else self._select(", ".join(Entry._fields))
+        self.entries = [Entry(*row) for row in rows]
 
     @property
     def latest(self) -> Entry | None:
@@ -105,6 +112,16 @@ class RunLog:
 
     def state_table(self, identifier: str) -> Relation:
         return replace(self.relation, schema=STATE_SCHEMA, identifier=identifier, kind="table")
+
+    @property
+    def schema(self) -> str:
+        return ".".join(map(self.engine.quote, self._table.parts[:-1]))
+
+    def changes(self, detail: Detail) -> str:
+        if detail.versions:
+            table, is_first = self.state_table(detail.versions), not detail.old_columns
+            return versions.changes(self.engine, table, detail.new_columns, is_first)
+        return detail.changes.replace(f"{detail.schema}.", f"{self.schema}.")
 
     def details(self) -> dict[int, Detail]:
         return {number: Detail.from_json(text) for number, text in self._select("number, detail")}
@@ -127,14 +144,15 @@ class RunLog:
 
     def trim(self, most_runs: int) -> None:
         """Forget the oldest runs until the rest fit the retention. The newest always stays."""
-        kept = self.entries[-max(most_runs, 1) :]
+        is_due = len(self.entries) > most_runs + most_runs // 4  # several at a time is cheaper
+        kept = self.entries[-max(most_runs, 1) :] if is_due else self.entries
         while len(kept) > 1 and sum(entry.kept_rows for entry in kept) > ROWS_KEPT:
             kept = kept[1:]
         self.forget(self.entries[: -len(kept)])
 
     def forget(self, entries: list[Entry]) -> None:
         for entry in entries:
-            for name in filter(None, (entry.changes, entry.copy)):
+            for name in entry.tables.split():
                 self.engine.drop(self.state_table(name))
         if entries:
             self._delete(entries)

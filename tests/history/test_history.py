@@ -169,3 +169,18 @@ def test_the_commands(shell):
     assert rows(nbtools.current()) == [(1,)]
     shell.run_line_magic("nb", "history m --clear")
     assert nbtools.current().history("m").runs == ()
+
+
+def test_a_large_diff_is_read_and_undone_from_a_renamed_file(tmp_path):
+    project = nbtools.Project(str(tmp_path / "a.duckdb"))
+    for start in (0, 3000):
+        select = f"select range as id, {start} as n from range({start}, {start} + 8000)"
+        project.model("m", f"{{{{ config({MERGE}) }}}} {select}")
+        project.run("m")
+    project.close()
+    project = nbtools.Project(str((tmp_path / "a.duckdb").rename(tmp_path / "b.duckdb")))
+    diff = project.diff("m")
+    assert (len(diff.inserted), len(diff.updated), diff.counts["updated"]) == (3000, 5000, 5000)
+    project.undo("m")
+    assert project.connection.execute("select count(*), max(n) from m").fetchall() == [(8000, 0)]
+    project.close()

@@ -7,6 +7,7 @@ import pytest
 
 import nbtools
 from nbtools.engines import duckdb_changes
+from nbtools.run import recording
 
 VALUES = {
     "id": ("int", ["1", "2", "3", "4", "5", "6", "null"]),
@@ -37,7 +38,7 @@ CONFIGS = [
     "materialized='incremental', on_schema_change='append_new_columns'",
     f"{INCREMENTAL}, post_hook='update {{{{ this }}}} set x = 7 where id = 2'",
     f"{INCREMENTAL}, incremental_strategy='merge', merge_exclude_columns=['x']",
-    f"{INCREMENTAL}, incremental_strategy='merge', incremental_predicates=['DBT_INTERNAL_DEST.x = 0']",
+    f"{INCREMENTAL}, incremental_strategy='merge', predicates=['DBT_INTERNAL_DEST.x = 0']",
     *(
         f"{INCREMENTAL}, incremental_strategy='{strategy}'"
         for strategy in ("append", "delete+insert", "merge", "prune", "touch", "swap")
@@ -68,6 +69,7 @@ def narrowed(names, rows, to):
 def test_diff_and_undo_are_exact(project, monkeypatch, config, seed):
     chance = random.Random(f"{config}{seed}")
     monkeypatch.setattr(duckdb_changes, "FEWEST_ROWS_REWRITTEN", 0 if seed % 2 else 1000)
+    monkeypatch.setattr(recording, "FEWEST_ROWS_LEFT_UNPAIRED", 0 if seed % 2 else 1000)
     project.macros(MACROS)
     project.model("m", f"{{{{ config({config}) }}}} select * from raw")
     names, states = ["id", "x", "s", "l"], []

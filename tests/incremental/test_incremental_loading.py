@@ -63,7 +63,7 @@ def test_two_rows_for_one_stored_key_are_refused(project, strategy):
     )
     config = f"incremental_strategy='{strategy}', unique_key='id'"
     run(project, config, "select 1 as id, 0 as v")
-    with pytest.raises(nbtools.Error, match="id = 1, v = 5\n +id = 1, v = 7"):
+    with pytest.raises(nbtools.Error, match=r"id = 1, v = 5\n +id = 1, v = 7"):
         run(project, config, RIVALS)
     assert rows(project) == [(1, 0)]
 
@@ -121,11 +121,12 @@ def test_merge_clauses(project, clauses, expected):
     assert rows(project) == expected
 
 
+STOP = {"when_matched": [{"action": "error", "error_message": "it's stored"}]}
 MISTAKES = {
     f"{MERGE}, merge_update_columns='v'": "merge_update_columns must be a list",
     f"{MERGE}, merge_clauses={{'when_matched': [{{'action': 'upsert'}}]}}": "not 'upsert'",
     f"{MERGE}, merge_clauses={{'matched': []}}": "takes when_matched and when_not_matched",
-    f"{MERGE}, merge_clauses={{'when_matched': [{{'action': 'error', 'error_message': \"it's\"}}]}}": "it's",
+    f"{MERGE}, merge_clauses={STOP}": "it's stored",
     "unique_key='idd'": "Did you mean 'id'",
 }
 
@@ -135,6 +136,22 @@ def test_a_wrong_config_is_named(project, config, message):
     run(project, config, "select 1 as id, 1 as v")
     with pytest.raises(nbtools.Error, match=message):
         run(project, config, "select 1 as id, 1 as v")
+
+
+@pytest.mark.parametrize("name", ["a", "b", "k", "r", "written", "kind"])
+def test_names_that_our_own_sql_might_use(project, name):
+    config = f"materialized='incremental', incremental_strategy='merge', unique_key='{name}'"
+    for value in (1, 2):
+        select = f"from (values (1, {value}), ({value + 1}, 0), ({value + 1}, 0)) t({name}, v)"
+        project.model(name, f"{{{{ config({config}) }}}} {select}")
+        [result] = project.run(name)
+    assert result.diff.counts == {"inserted": 2, "updated": 1, "deleted": 0}
+    project.undo(name)
+
+
+def test_a_dynamic_pivot_can_be_built(project):
+    result = run(project, "tags=[]", "pivot (select 'a' as c, 1 as x) on c using sum(x)")
+    assert result.row_count == 1
 
 
 def test_a_column_that_is_no_longer_selected_is_named(project):
