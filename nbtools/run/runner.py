@@ -47,7 +47,11 @@ def show_rows(session: Session, result: NodeResult) -> None:
     """Give a result the row count and the first rows of what it built."""
     node = session.graph.nodes[result.id]
     engine, relation = session.engine, session.relation(node)
-    if result.status != "success" or not is_built(node) or not engine.find(relation):
+    if (
+        result.preview
+        or result.status != "success"
+        or not (is_built(node) and engine.find(relation))
+    ):
         return
     try:
         columns, rows = engine.sample(relation, PREVIEW_ROWS)

@@ -9,9 +9,10 @@ from nbtools.graph.nodes import Node
 from nbtools.graph.selection import Selector
 from nbtools.results.base import Table
 from nbtools.results.run import NodeResult, RunResults
-from nbtools.run import runner
+from nbtools.run import ownership, runner
 from nbtools.run.column_watch import ColumnWatch
 from nbtools.run.freshness import is_built
+from nbtools.run.runlog import RunLog
 from nbtools.run.session import Session
 
 KINDS = {
@@ -121,13 +122,11 @@ def drop(session: Session, node: Node | None, name: str) -> str | None:
     build = session.ledger.get(relation)
     if build is None:
         return None
-    from nbtools.run import history, ownership
-
     with engine.transaction():
         found = engine.find(relation)
         is_ours = found and (found.kind == "view" or ownership.is_ours(session, relation))
-        if node:
-            history.history(session, node.id, clear=True)
+        log = RunLog(engine, relation)
+        log.forget(log.entries)
         if is_ours:
             engine.drop(relation)
         session.ledger.put(relation, None)

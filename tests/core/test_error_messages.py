@@ -62,7 +62,8 @@ MISTAKES = {  # the model's text; the line that is quoted; what else is said
     "huge text": ("\n{{ 'a' * 10**10 }}", 2, "limit"),
     "huge number": ("\n{{ 9 ** (9 ** 9) }}", 2, "limit"),
     "doubling text": (
-        "{% set n = namespace(s='a') %}\n{% for _ in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
+        "{% set n = namespace(s='a') %}\n"
+        "{% for _ in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
         2,
         "limit",
     ),
