@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 120
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    "completer-extension/manager": {"providerTimeout": PATIENCE_SECONDS * 1000},
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
 
@@ -73,6 +74,7 @@ class Notebook:
         cell = self._put(code, None, run=False)
         cell.locator(".cm-content").click()
         self.page.keyboard.press("ControlOrMeta+End")
+        expect(cell.locator(".jp-mod-completer-enabled")).to_have_count(1)
         return cell
 
     def theme(self, name):

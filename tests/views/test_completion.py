@@ -70,9 +70,8 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize(("cell", "expected"), CASES.items(), ids=range(len(CASES)))
-def test_tab_offers(complete, cell, expected):
-    assert complete(cell) == expected
+def test_what_tab_offers(complete):
+    assert {cell: complete(cell) for cell in CASES} == CASES
 
 
 def test_python_and_file_names_are_left_to_ipython(complete, shell, tmp_path, monkeypatch):

@@ -16,9 +16,9 @@ broken as (select nothing from paid)
 select * from broken"""
 
 
-def profile_of(taxi, values):
-    taxi.model("m", f"select unnest({values}) as v")
-    return taxi.show("m").profiles[0]
+def profile_of(project, values):
+    project.model("m", f"select unnest({values}) as v")
+    return project.show("m").profiles[0]
 
 
 def test_show_gives_rows_and_a_profile(nb):
@@ -51,14 +51,14 @@ COLUMNS = {  # the values; how many are NULL, distinct and in the histogram
 
 
 @pytest.mark.parametrize(("values", "nulls", "distinct", "charted"), COLUMNS.values(), ids=COLUMNS)
-def test_a_profile_accounts_for_every_value(taxi, values, nulls, distinct, charted):
-    found = profile_of(taxi, values)
+def test_a_profile_accounts_for_every_value(project, values, nulls, distinct, charted):
+    found = profile_of(project, values)
     assert (found.nulls, found.distinct) == (nulls, distinct)
     assert sum(bar.rows for bar in found.bars) == charted
 
 
-def test_a_histogram_has_equal_ranges(taxi):
-    assert [bar.rows for bar in profile_of(taxi, "range(120)").bars] == [10] * 12
+def test_a_histogram_has_equal_ranges(project):
+    assert [bar.rows for bar in profile_of(project, "range(120)").bars] == [10] * 12
 
 
 def test_an_estimated_count_is_marked(taxi, monkeypatch):

@@ -36,8 +36,6 @@ function render({ model, el }) {
   const root = el.appendChild(document.createElement("div"));
   style.textContent = model.get("style");
   root.className = model.get("classes");
-  // Keeps the notebook's one-key commands, such as "d d", from acting on keys pressed in here.
-  root.dataset.lmSuppressShortcuts = "true";
 
   const waiting = [];
   let isBusy = false;
@@ -71,9 +69,13 @@ function render({ model, el }) {
 
   root.addEventListener("click", press);
   root.addEventListener("keydown", (event) => {
-    if (!["Enter", " "].includes(event.key) || !event.target.matches("[data-value]:not(button)")) return;
-    event.preventDefault();
-    press(event);
+    if (event.ctrlKey || event.metaKey || (event.shiftKey && event.key === "Enter")) return;
+    // Or the notebook would take the arrow keys, and "d d" would delete the cell.
+    event.stopPropagation();
+    if (["Enter", " "].includes(event.key) && event.target.matches("[data-value]:not(button)")) {
+      event.preventDefault();
+      press(event);
+    }
   });
   root.addEventListener("input", ({ target }) => {
     if (!target.dataset.control) return;
