@@ -13,7 +13,7 @@ WITHOUT ?= $(strip \
 	$(if $(shell command -v chromium),,browser) \
 	$(if $(shell command -v initdb)$(wildcard /usr/lib/postgresql/*/bin/initdb),,postgres))
 
-.PHONY: help install lab demo test lint notebooks bench
+.PHONY: help install lab demo test test-spark lint notebooks bench
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -37,6 +37,10 @@ test: install ## Run the tests, and every notebook under nbval
 	$(BIN)/pytest --numprocesses auto --dist loadfile \
 		$(if $(WITHOUT),-m "not ($(subst $() , or ,$(WITHOUT)))")
 	NBTOOLS_WIDGETS=0 $(BIN)/pytest --nbval --nbval-current-env $(NB)
+
+test-spark: install ## Run the engine's tests on a local Spark cluster; needs Java 17
+	$(BIN)/python -m benchmarks.peers spark
+	TEST_ENGINE=spark $(BIN)/pytest tests/engines tests/engines/spark
 
 lint: install ## Check style, types and the layers
 	$(BIN)/ruff check .

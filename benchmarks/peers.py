@@ -20,6 +20,7 @@ REQUIREMENTS = {
     "dbt": ["dbt-core<1.12", "dbt-duckdb", "duckdb>=2.0"],
     "sqlmesh": ["sqlmesh"],
     "datacompy": ["datacompy", "duckdb>=2.0"],
+    "spark": ["pyspark==4.3.0"],
 }
 NPM_REQUIREMENTS = {"dataform": ["@dataform/cli@3.0.69", "@dataform/core@3.0.62"]}
 NO_TELEMETRY = {

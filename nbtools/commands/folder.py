@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 
 from nbtools.commands import command
-from nbtools.commands.inspect import parse
+from nbtools.commands.reading import parse
 from nbtools.errors import Error
 from nbtools.load.cells import flag
 from nbtools.project import Project

@@ -86,7 +86,7 @@ class FileRows:
     def to_arrow(self) -> Any:
         """The rows, for an engine that cannot see the file."""
         try:
-            return private_duckdb().execute(self.sql).to_arrow_table()
+            return private_duckdb().sql(self.sql).to_arrow_table()
         except duckdb.Error as error:
             raise Error(first_paragraph(error)) from None
 

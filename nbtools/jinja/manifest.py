@@ -21,7 +21,6 @@ _SECTIONS = {
     "saved_query": "saved_queries",
     "group": "groups",
 }
-_OPTIONAL = ("version", "latest_version", "deprecation_date", "patch_path")
 
 
 def node_dict(node: Node, scope: Scope, parents: Iterable[Node] = ()) -> dict[str, Any]:
@@ -30,7 +29,7 @@ def node_dict(node: Node, scope: Scope, parents: Iterable[Node] = ()) -> dict[st
     config, properties = deepcopy((dict(node.config), dict(node.properties)))
     macros = (scope.macros.written(key[6:]) for key in node.reads if key.startswith("macro:"))
     entry = {
-        **dict.fromkeys(_OPTIONAL),
+        "patch_path": None,
         "description": "",
         **properties,
         "unique_id": node.id,
@@ -51,7 +50,7 @@ def node_dict(node: Node, scope: Scope, parents: Iterable[Node] = ()) -> dict[st
         "config": config,
         "unrendered_config": config,
         "tags": node.tags,
-        **{key: config.get(key) for key in ("meta", "group", "access", "contract", "docs")},
+        **{key: config.get(key) for key in ("meta", "group", "contract", "docs")},
         "refs": [
             {"name": ref.name, "package": ref.package, "version": ref.version}
             for ref in node.refs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from datetime import date, datetime, time
 from typing import Any
 
 Entry = dict[str, Any]
@@ -33,6 +34,24 @@ def _column(column: Mapping[str, Any]) -> Entry:
 def _constraint(given: Any, **more: Any) -> Entry:
     usual = {"warn_unenforced": True, "warn_unsupported": True, "to": None, "to_columns": []}
     return _with_keys(usual | more, "type name expression") | _with_keys(given, "")
+
+
+def _model(model: Entry) -> Entry:
+    day = model.get("deprecation_date")
+    if type(day) is date:
+        day = datetime.combine(day, time()).astimezone()
+    return _with_keys(model, "version latest_version time_spine") | {
+        "access": model["config"].get("access"),
+        "deprecation_date": day.isoformat() if isinstance(day, datetime) else day,
+    }
+
+
+def _test(test: Entry) -> Entry:
+    """dbt's four tests are not rendered while parsing, so their macro was never seen."""
+    metadata, macros = test.get("test_metadata"), test["depends_on"]["macros"]
+    if metadata and not any(macro.endswith(f".test_{metadata['name']}") for macro in macros):
+        macros.insert(0, f"macro.{metadata.get('namespace') or 'dbt'}.test_{metadata['name']}")
+    return {}
 
 
 def _source(source: Entry) -> Entry:
@@ -91,4 +110,11 @@ def _window(given: Any) -> Any:
 _FRESHNESS_LIMITS = ("warn_after", "error_after")
 _LOADED_AT = ("loaded_at_field", "loaded_at_query")
 _METRIC_PARAMS = "measure numerator denominator expr window grain_to_date cumulative_type_params"
-_BY_KIND = {"source": _source, "exposure": _exposure, "group": _group, "metric": _metric}
+_BY_KIND = {
+    "model": _model,
+    "test": _test,
+    "source": _source,
+    "exposure": _exposure,
+    "group": _group,
+    "metric": _metric,
+}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -57,6 +58,14 @@ def find_packages(project: Package, vars: Mapping[str, Any] | None) -> list[Pack
             f" Only {BUILT_IN} is built in.",
         )
     return list(found.values())[1:]
+
+
+def listed_from(root: Path, elsewhere: Path) -> list[dict[str, Any]]:
+    """A project's list of packages, as a project in another folder would have it."""
+    return [
+        {"local": os.path.relpath(root / entry["local"], elsewhere)} if "local" in entry else entry
+        for entry, _ in _entries(Package(root, None, is_root=True))
+    ]
 
 
 def _entries(owner: Package) -> Iterator[tuple[dict[str, Any], Origin]]:

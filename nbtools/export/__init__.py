@@ -1,0 +1,1 @@
+"""A notebook, written out as a project that dbt builds."""

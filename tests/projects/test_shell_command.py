@@ -1,0 +1,79 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from nbtools import cli
+
+FILES = {
+    "models/marts/a.sql": "select {{ var('n', 1) }} as n",
+    "models/p.yml": "models: [{name: a, columns: [{name: n, data_tests: [not_null]}]}]",
+    "seeds/zips.csv": "zip\n01234\n",
+}
+
+
+@pytest.fixture
+def folder(shop, monkeypatch):
+    monkeypatch.chdir(shop(FILES))
+    return shop()
+
+
+def statuses(folder):
+    results = json.loads((folder / "target/run_results.json").read_text())["results"]
+    return {result["unique_id"]: result["status"] for result in results}
+
+
+def test_a_build_leaves_dbts_results_and_compiled_sql(folder, capsys):
+    assert cli.run(["--no-use-colors", "--log-level", "info", "build", "--threads", "4"]) == 0
+    assert statuses(folder) == {
+        "model.shop.a": "success",
+        "seed.shop.zips": "success",
+        "test.shop.not_null_a_n.e84c7d3aa0": "pass",
+    }
+    compiled = folder / "target/compiled/shop/models"
+    assert (compiled / "marts/a.sql").read_text() == "select 1 as n"
+    assert "is null" in (compiled / "p.yml/not_null_a_n.sql").read_text()
+    assert "leading-zeros" in capsys.readouterr().out
+
+
+EXITS = {
+    "a test fails": (["build", "--vars", "{n: 'null::int'}"], 1, "not_null_a_n"),
+    "a model fails": (["run", "--vars", "{n: oops}"], 1, "models/marts/a.sql, line 1"),
+    "nothing is selected": (["run", "-s", "nothing"], 0, "selects nothing"),
+    "unknown flag": (["run", "--ful-refresh"], 2, "Did you mean '--full-refresh'?"),
+    "unknown command": (["biuld"], 2, "Did you mean 'build'?"),
+    "unknown target": (["run", "--target", "prod"], 2, "no target 'prod'"),
+    "no project": (["run", "--project-dir", ".."], 2, "Did you mean '../shop'?"),
+    "for a notebook": (["close"], 2, "--database"),
+    "help": (["run", "--help"], 0, "--project-dir"),
+    "version": (["--version"], 0, "nbtools 0."),
+}
+
+
+@pytest.mark.parametrize(("words", "code", "said"), EXITS.values(), ids=EXITS)
+def test_the_exit_codes_are_dbts(folder, capsys, words, code, said):
+    assert cli.run(words) == code
+    assert said in "".join(capsys.readouterr())
+
+
+def test_the_project_is_found_from_below_and_database_overrides_it(folder, monkeypatch):
+    monkeypatch.chdir(folder / "models")
+    assert cli.run(["run", "--database", "other.duckdb"]) == 0
+    assert [file.name for file in folder.rglob("*.duckdb")] == ["other.duckdb"]
+
+
+def test_a_notebook_is_checked_for_drift_by_a_later_command(folder):
+    model = "%%model m\n{{ config(materialized='incremental') }} select {{ is_incremental() }} as b"
+    (folder / "n.ipynb").write_text(json.dumps({"cells": [{"cell_type": "code", "source": model}]}))
+    commands = [["run"], ["drift", "m"], ["run"], ["drift", "m"]]
+    assert [cli.run([*words, "--project-dir", "n.ipynb"]) for words in commands] == [0, 0, 0, 1]
+
+
+def test_a_build_imports_nothing_heavy(folder):
+    code = (
+        "import sys; from nbtools import cli; assert cli.run(['build', '--quiet']) == 0;"
+        "print(*{'pandas', 'numpy', 'sqlglot', 'IPython', 'chardet'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == ""
