@@ -58,11 +58,16 @@ def locate(session: Session, name: str) -> Relation:
     )
 
 
+def expose(engine: Engine, frame: Any) -> Relation:
+    """A frame under a name of ours, for the rest of the command."""
+    return engine.expose(engine.new_temp_relation("frame").identifier, frames.prepare(frame))
+
+
 def _rows_of(session: Session, side: Any) -> Relation | str:
     """A relation, or a select."""
     engine = session.engine
     if frames.is_frame(side):
-        return engine.expose(engine.new_temp_relation("frame").identifier, frames.prepare(side))
+        return expose(engine, side)
     if not isinstance(side, str):
         raise Error(f"diff compares names or frames, not {type(side).__name__}.")
     node = next((n for n in session.graph if n.name == side and _has_rows(n)), None)

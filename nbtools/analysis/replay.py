@@ -8,13 +8,13 @@ from dataclasses import dataclass, fields
 from datetime import date, datetime, timedelta
 
 from nbtools.analysis import drift, scratch
-from nbtools.analysis.diff import compare, locate
+from nbtools.analysis.diff import compare, expose, locate
 from nbtools.analysis.drift.volatile import volatile_columns
 from nbtools.engines import sqltext
 from nbtools.engines.base import DatabaseError, Engine
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error, did_you_mean
-from nbtools.graph.nodes import Node
+from nbtools.graph.nodes import Node, Ref
 from nbtools.results.base import Finding
 from nbtools.results.replay import Replay, ReplayStep
 from nbtools.run.freshness import is_built
@@ -42,9 +42,14 @@ class _Replayer:
         graph.check([*ancestors, model], session.is_frame)
         self._source = _source_node(session, source, ancestors)
         if self._source:
-            self._table = session.relation(self._source)
+            self._table = self._rows = session.relation(self._source)
+        elif session.is_frame(source) and not self._engine.find(self._engine.relation(source)):
+            self._table = self._engine.relation(source)  # the name is left free for the feed
+            self._rows = expose(self._engine, session.namespace[source])
         else:
-            self._table = locate(session, source)
+            self._table = self._rows = locate(session, source)
+            if self._table == self._engine.temp_relation(self._table.identifier):
+                raise Error(f"{source} is a temporary table, which cannot be replayed.")
         above = {self._source, *graph.ancestors(self._source)} if self._source else set()
         others = [node for node in (*ancestors, model) if node not in above]
         spelling = [node for node in others if self._spells_out_source(node)]
@@ -67,21 +72,21 @@ class _Replayer:
 
     def steps(self, by: str) -> Iterator[ReplayStep]:
         engine, model = self._engine, self._model
-        session = self._with_places(self._session, [n for n in self._first if n not in self._chain])
+        session = self._with_places(self._session, self._first)
         self._build(session, self._first)
         rows, columns = self._numbered(session, by)
         batches = engine.rows(
             f"select {_BATCH}, cast(min({_BATCH}_value) as string), count(*) from {rows}"
             f" group by {_BATCH} order by {_BATCH}"
         )
-        volatile = volatile_columns(self._session, model) if not self._first else None
+        volatile = None
         session = self._with_places(session, self._chain)
         places = {**session.places, **({self._source.id: self._feed} if self._source else {})}
         settings = {field.name: getattr(session, field.name) for field in fields(session)}
         session = _Feeding(**{**settings, "places": places}, source=self._table, feed=self._feed)
         table, before = session.relation(model), self._temporary()
         if self._feed.identifier == self._table.identifier and engine.find(self._feed):
-            raise Error(f"{self._name} is a temporary table, which cannot be replayed.")
+            raise Error(f"A temporary table hides {self._name}.", hint="Drop it first.")
         self._cleanup.callback(engine.drop, self._feed.as_a("view"))
 
         for number, text, count in batches:
@@ -108,7 +113,13 @@ class _Replayer:
         """Whether the node names the source's table itself, rather than by ref() or source()."""
         if node.kind != "model" or node.language == "python":
             return False
-        return any(_mentions(node.origin.text, self._table, self._engine))
+        if node.language == "sqlx":
+            from nbtools.run.sqlx_names import spells_out
+
+            if spells_out(self._session, node, self._table):
+                return True
+        is_frame = not self._source and Ref(self._name) in node.refs
+        return is_frame or any(_mentions(node.origin.text, self._table, self._engine))
 
     def _with_places(self, session: Session, nodes: Sequence[Node]) -> Session:
         return session.scratch({node.id: self._temporary() for node in nodes})
@@ -129,7 +140,7 @@ class _Replayer:
     def _numbered(self, session: Session, by: str) -> tuple[Relation, str]:
         """A copy of the source with each row's batch, and the list of the source's own columns."""
         engine, source = self._engine, self._source
-        table = str(session.context(self._model).relation_of(source) if source else self._table)
+        table = str(session.context(self._model).relation_of(source) if source else self._rows)
         select = (
             session.compile(source).sql
             if source and source.is_ephemeral
@@ -168,6 +179,9 @@ class _Feeding(Session):
     source: Relation
     feed: Relation
 
+    def expose(self, name: str) -> Relation:
+        return self.feed if name == self.feed.identifier else super().expose(name)
+
     def translate(self, sql: str, dialect: str | None) -> str:
         sql = super().translate(sql, dialect)
         if self.feed.identifier == self.source.identifier:
@@ -186,8 +200,7 @@ def _mentions(sql: str, table: Relation, engine: Engine) -> Iterator[tuple[int, 
             while end + 2 < len(tokens) and tokens[end + 1].text == ".":
                 end += 2
             parts = [part.name for part in tokens[index + 1 : end + 1 : 2]]
-            is_bare_frame = len(table.parts) == 1 and parts == [table.identifier.lower()]
-            if is_bare_frame or engine.relation(*reversed(parts[-3:])).key == table.key:
+            if engine.relation(*reversed(parts[-3:])).key == table.key:
                 yield tokens[index + 1].start, tokens[end].end
 
 

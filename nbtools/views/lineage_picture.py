@@ -101,7 +101,8 @@ def _box(card: Card, left: int, middle: int, width: int, is_chosen: bool, live: 
     corner = {"source": 0, "seed": 0, "test": 22, "unit_test": 22}.get(card.kind, 7)
     return (
         f'<g class="{classes}" transform="translate({left} {middle - _HEIGHT // 2})"{handle}>'
-        f'<title>{escape(card.name)}</title><rect width="{width}" height="{_HEIGHT}" rx="{corner}"/>'
+        f"<title>{escape(card.name)}</title>"
+        f'<rect width="{width}" height="{_HEIGHT}" rx="{corner}"/>'
         f'<text x="12" y="19">{escape(_title(card))}</text>'
         f'<text x="12" y="35">{escape(" · ".join(remarks(card)))}</text></g>'
     )

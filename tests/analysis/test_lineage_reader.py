@@ -1,7 +1,7 @@
 import pytest
 import sqlglot
 
-from nbtools.analysis.lineage.reader import Reader
+from nbtools.analysis.lineage import reader
 from nbtools.analysis.lineage.values import ColumnId, Query, Unreadable, Value, reachable
 
 TABLES = {"t": "k a b", "u": "k c", "j": "s l p"}
@@ -12,7 +12,7 @@ def read(sql):
         names = TABLES[node.name].split()
         return Query([Value(name, stored=ColumnId(node.name, name)) for name in names])
 
-    return Reader(table).read(sqlglot.parse_one(sql, read="duckdb"))
+    return reader.read(sqlglot.parse_one(sql, read="duckdb"), sql, table)
 
 
 def roots(values):
@@ -92,8 +92,6 @@ def test_conditions_are_kept_apart(sql, expected):
     [
         "pivot t on a using sum(b)",
         "select s.* from j",
-        "select #1 from t",
-        "select nope from t",
         "select * like 'a%' from t",
         "select columns(c -> c like 'a%') from t",
         "select a from t union all from u",
@@ -102,6 +100,16 @@ def test_conditions_are_kept_apart(sql, expected):
 def test_what_cannot_be_followed_is_not_guessed(sql):
     with pytest.raises(Unreadable):
         read(sql)
+
+
+@pytest.mark.parametrize("item", ["#1", "nope", "(from (pivot t on a using sum(b)))"])
+def test_one_unknown_column_leaves_the_others_known(item):
+    unknown, known = read(f"select {item} as x, a from t").columns
+    assert unknown.unknown and not known.unknown
+
+
+def test_an_alias_does_not_hide_the_outer_column_that_it_renames():
+    assert roots(read("select (select a + c as a from u) as x from t").columns) == "t.a u.c"
 
 
 def test_long_unions_and_chains_of_ctes():

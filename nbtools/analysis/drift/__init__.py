@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -134,13 +135,24 @@ def _explained(session: Session, node: Node, drift: Drift, key: tuple[str, ...])
                 diff = Diff(
                     engine, rows, drift.columns, drift.key, counts, title=cause.code, holder=holder
                 )
-                yield Reason(cause.code, cause.message, cause.cure, diff)
+                message, cure = (_in_words_of(node, text) for text in (cause.message, cause.cure))
+                yield Reason(cause.code, message, cure, diff)
 
     return replace(drift, relation=str(explained), reasons=tuple(reasons()), holder=holder)
 
 
 class _Holder:
     """Held by all the diffs that read one temporary table, which goes when the last does."""
+
+
+def _in_words_of(node: Node, text: str) -> str:
+    if node.language != "sqlx":
+        return text
+    from nbtools.dialects.mends.queries import VARIABLE_PREFIX
+    from nbtools.run.sqlx_incremental import in_dataforms_words
+
+    text = re.sub(rf"getvariable\('{VARIABLE_PREFIX}(\w+)'\)", r"\1", text)
+    return in_dataforms_words(text.replace("{{ this }}", "${self()}"))
 
 
 def _is_edited(session: Session, node: Node) -> bool:

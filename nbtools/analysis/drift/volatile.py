@@ -8,7 +8,8 @@ from datetime import timedelta
 
 from sqlglot import exp
 
-from nbtools.analysis.lineage.catalog import Catalog, Reading
+from nbtools.analysis.lineage.catalog import Catalog
+from nbtools.analysis.lineage.reading import Reading
 from nbtools.analysis.lineage.values import ColumnId, reachable
 from nbtools.graph.nodes import Node
 from nbtools.jinja.scope import Invocation
@@ -28,14 +29,19 @@ _ANOTHER_TIME = timedelta(days=400, hours=1, minutes=1, seconds=1)
 
 def volatile_columns(session: Session, node: Node) -> dict[str, str]:
     """Each with why. Views are followed, since they are computed afresh as well."""
-    catalog, graph = Catalog(session), session.graph
+    with Catalog(session) as catalog:
+        return _volatile_columns(catalog, node)
+
+
+def _volatile_columns(catalog: Catalog, node: Node) -> dict[str, str]:
+    session, graph = catalog.session, catalog.session.graph
     reading = catalog.reading(node.id)
     if reading is None:
         return {}
 
     def inputs(column: ColumnId) -> Iterator[ColumnId]:
-        own, name = catalog.reading(column.owner), column.name.lower()
-        for other in own.inputs(name) if own and name in own.columns else ():
+        own = catalog.reading(column.owner)
+        for other in own.inputs(column.name) if own else ():
             parent = graph.nodes.get(other.owner)
             if parent and parent.materialized in ("view", "ephemeral"):
                 yield other
@@ -43,13 +49,13 @@ def volatile_columns(session: Session, node: Node) -> dict[str, str]:
     found = _stamped_by_template(catalog, node)
     for value in reading.columns.values():
         for owner, name in reachable([ColumnId(node.id, value.name)], inputs):
-            if why := _volatile_call(catalog.reading(owner), name.lower(), session.engine.dialect):
+            if why := _volatile_call(catalog.reading(owner), name, session.engine.dialect):
                 found[value.name] = why
     return found
 
 
 def _volatile_call(reading: Reading | None, name: str, dialect: str) -> str:
-    values = reading.values(name) if reading and name in reading.columns else []
+    values = reading.values(name) if reading else []
     for expression in filter(None, (value.expression for value in values)):
         for call in expression.find_all(exp.Func):
             word = call.name if isinstance(call, exp.Anonymous) else call.key

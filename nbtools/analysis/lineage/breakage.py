@@ -17,11 +17,12 @@ _MOST_NAMED = 5
 def findings(
     session: Session, node: Node, before: Sequence[Column], after: Sequence[Column]
 ) -> Iterator[Finding]:
-    catalog = Catalog(session, assume={node.id: before})
     types = {column.name.lower(): column.type for column in after}
-    for name, old_type in before:
+    with Catalog(session, assume={node.id: before}) as catalog:
+        changed = [column for column in before if types.get(column.name.lower()) != column.type]
+        found = {column: list(_uses(catalog, ColumnId(node.id, column.name))) for column in changed}
+    for (name, old_type), uses in found.items():
         new_type = types.get(name.lower())
-        uses = list(_uses(catalog, ColumnId(node.id, name))) if new_type != old_type else []
         if not uses:
             continue
         users = list(dict.fromkeys(user for user, _ in uses))
@@ -46,14 +47,18 @@ def _uses(catalog: Catalog, start: ColumnId) -> Iterator[tuple[str, str]]:
     def handed_on(column: ColumnId) -> Iterator[ColumnId]:
         for child in graph.children(graph.nodes[column.owner]):
             reading, name = catalog.reading(child.id), column.name.lower()
-            has_it = reading and name in reading.columns and column in reading.inputs(name)
-            if reading and has_it and column not in reading.named:
+            if reading and column in reading.inputs(name) and column not in reading.named:
                 yield ColumnId(child.id, reading.columns[name].name)
 
     for column in reachable([start], handed_on):
         for child in graph.children(graph.nodes[column.owner]):
             reading = catalog.reading(child.id)
-            if reading and reading.unknown and child.origin.line_of(column.name):
+            if (
+                reading
+                and reading.unknown
+                and column not in reading.named
+                and child.origin.line_of(column.name)
+            ):
                 yield child.name, f"perhaps: {reading.unknown}"
             elif reading and (column in reading.named or child.materialized == "incremental"):
                 outputs = [

@@ -4,71 +4,28 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 from weakref import WeakKeyDictionary
 
 import sqlglot
 from sqlglot import exp
 
-from nbtools.analysis.lineage.reader import Reader
-from nbtools.analysis.lineage.values import ColumnId, Query, Unreadable, Value, reachable
+from nbtools.analysis.lineage.reader import read
+from nbtools.analysis.lineage.reading import Reading
+from nbtools.analysis.lineage.values import ColumnId, Query, Unreadable, Value, renamed
 from nbtools.engines.base import DatabaseError
 from nbtools.engines.relation import Column
 from nbtools.errors import Error
 from nbtools.graph.dag import Graph
 from nbtools.graph.nodes import Node
 from nbtools.jinja.relation import EPHEMERAL_PREFIX
-from nbtools.results.lineage import Step
 from nbtools.run.freshness import is_built
 from nbtools.run.session import Session
 
 Table = tuple[str, tuple[str, ...]]  # its owner, and the names of its columns
-
-
-@dataclass
-class Reading:
-    """One node's SQL, in terms of the columns of the tables that it reads."""
-
-    columns: dict[str, Value] = field(default_factory=dict)  # by name in lower case
-    conditions: dict[ColumnId, set[str]] = field(default_factory=lambda: defaultdict(set))
-    named: set[ColumnId] = field(default_factory=set)  # those that its text spells out
-    tables: set[str] = field(default_factory=set)
-    unknown: str = ""  # why it could not be read
-
-    def values(self, name: str) -> list[Value]:
-        """A column, and all within the node that goes into it."""
-        return list(reachable([self.columns[name]], lambda value: value.inputs))
-
-    def inputs(self, name: str) -> list[ColumnId]:
-        return _stored([self.columns[name]])
-
-    def steps(self, name: str, dialect: str) -> tuple[Step, ...]:
-        """The column's expressions, less those that only hand a column on."""
-        steps = (
-            Step(value.place, value.name, value.expression.sql(dialect, comments=False))
-            for value in self.values(name)
-            if value.expression and not _is_handed_on(value)
-        )
-        return tuple(dict.fromkeys(steps))
-
-    def add(self, query: Query) -> None:
-        for value in query.columns:
-            earlier = self.columns.get(value.name.lower())
-            both = earlier and Value(value.name, [earlier, value])
-            self.columns[value.name.lower()] = both or value
-        by_role = defaultdict(list)
-        for part in reachable([query], lambda part: part.reads):
-            for role, value in part.conditions:
-                by_role[role].append(value)
-            self.tables.update([part.table] if part.table else [])
-            by_role["named"] += part.named
-        self.named.update(_stored(by_role.pop("named"), through_expressions=False))
-        for role, values in by_role.items():
-            for column in _stored(values):
-                self.conditions[column].add(role)
 
 
 @dataclass
@@ -78,22 +35,36 @@ class _Kept:
     reading: Reading
 
 
-_kept: WeakKeyDictionary[Graph, dict[str, _Kept]] = WeakKeyDictionary()
+READINGS: WeakKeyDictionary[Graph, dict[str, _Kept]] = WeakKeyDictionary()
 
 
 class Catalog:
-    """Lasts one command. `assume` gives some nodes other columns than they have."""
+    """Lasts one `with` block, which changes nothing. `assume` gives nodes other columns."""
 
     def __init__(
         self, session: Session, assume: Mapping[str, Sequence[Column]] | None = None
     ) -> None:
         self.session, self._graph, self._engine = session, session.graph, session.engine
-        self._assume = assume or {}
+        self._is_assuming = bool(assume)
+        self._names = {id: tuple(c.name for c in listed) for id, listed in (assume or {}).items()}
+        self._looking = contextlib.ExitStack()
         self._readings: dict[str, Reading] = {}
         self._stored: dict[str, tuple[Column, ...]] = {}
-        self._kept = _kept.setdefault(session.graph, {})
+        self._kept = READINGS.setdefault(session.graph, {})
         for gone in self._kept.keys() - self._graph.nodes.keys():
             del self._kept[gone]
+
+    def __enter__(self) -> Self:
+        self._looking.enter_context(self._engine.looking())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._looking.close()
+
+    def _recover(self) -> None:
+        """Any failed statement spoils the transaction that all the compiles share."""
+        self._looking.close()
+        self._looking.enter_context(self._engine.looking())
 
     def reading(self, owner: str) -> Reading | None:
         """None for a root: a seed, a source, or a table that is no node."""
@@ -114,9 +85,9 @@ class Catalog:
     def names(self, node: Node) -> tuple[str, ...]:
         """The node's columns: as defined, which may not be as built."""
         reading = self._readings.get(node.id) if self._goes_by_sql(node) else None
-        if reading and not reading.unknown:
+        if reading and not reading.failure:
             return tuple(value.name for value in reading.columns.values())
-        built = tuple(column.name for column in self._assume.get(node.id) or self.stored(node))
+        built = self._recorded(node) or tuple(column.name for column in self.stored(node))
         return built or tuple(_declared(node))
 
     def stored(self, node: Node) -> tuple[Column, ...]:
@@ -136,14 +107,22 @@ class Catalog:
         return self._parse(node, tuple(forms)).reading
 
     def _goes_by_sql(self, node: Node) -> bool:
-        if not _has_sql(node) or node.id in self._assume:
-            return False
-        is_as_defined = not self._assume and self.session.freshness.state(node) == "fresh"
-        return not (is_as_defined and self.stored(node))
+        """Whether the node's SQL must be read to know its columns."""
+        return _has_sql(node) and not self._recorded(node)
+
+    def _recorded(self, node: Node) -> tuple[str, ...]:
+        """The columns of a table that is as defined, which the ledger knows without a query."""
+        if node.id not in self._names:
+            session = self.session
+            is_trusted = is_built(node) and not (self._is_assuming and _has_sql(node))
+            build = session.ledger.get(session.relation(node)) if is_trusted else None
+            is_fresh = build and build.columns and session.freshness.state(node) == "fresh"
+            self._names[node.id] = tuple(build.columns) if build and is_fresh else ()
+        return self._names[node.id]
 
     def _read(self, node: Node) -> Reading:
         if node.language == "python":
-            return Reading(unknown="it is a Python model")
+            return Reading(failure="it is a Python model")
         session = self.session
         try:
             forms = tuple(
@@ -151,9 +130,10 @@ class Catalog:
                 for incremental in {False: 0, session.is_incremental(node): 0}
             )
         except Error as error:
-            return Reading(unknown=f"it does not compile ({error.message.splitlines()[0]})")
+            self._recover()
+            return Reading(failure=f"it does not compile ({error.message.splitlines()[0]})")
         kept = self._kept.get(node.id)
-        is_same = kept and kept.forms == forms and not kept.reading.unknown
+        is_same = kept and kept.forms == forms and not kept.reading.failure
         if not (kept and is_same and all(self._table(t, node) == was for t, was in kept.tables)):
             kept = self._kept[node.id] = self._parse(node, forms)
         return kept.reading
@@ -169,32 +149,30 @@ class Catalog:
             owner, names = found
             return Query([Value(name, stored=ColumnId(owner, name)) for name in names], table=owner)
 
-        reader = Reader(table, is_node=lambda name: name.startswith(EPHEMERAL_PREFIX))
+        queries = []
         try:
             for sql in forms:
                 with _quiet_sqlglot():
                     tree = sqlglot.parse_one(sql, read=self._engine.dialect)
-                query = reader.read(tree)
-                self._name_columns(query, tree, sql)
-                kept.reading.add(query)
+                query = read(tree, sql, table, lambda name: name.startswith(EPHEMERAL_PREFIX))
+                queries.append(self._with_true_names(query, sql))
+            kept.reading = Reading(queries)
         except (sqlglot.errors.SqlglotError, RecursionError):
-            kept.reading = Reading(unknown="sqlglot cannot parse its SQL")
+            kept.reading = Reading(failure="sqlglot cannot parse its SQL")
         except Unreadable as reason:
-            kept.reading = Reading(unknown=str(reason))
+            kept.reading = Reading(failure=str(reason))
         return kept
 
-    def _name_columns(self, query: Query, tree: exp.Expr, sql: str) -> None:
+    def _with_true_names(self, query: Query, sql: str) -> Query:
         """Only the database knows its names for unnamed columns, and what unnest makes."""
         names = [value.name.lower() for value in query.columns]
         if all(names) and len(set(names)) == len(names) and "unnest" not in sql.lower():
-            return
+            return query
         described = [column.name for column in self._describe(sql)]
         if described and len(described) != len(names):
             raise Unreadable("it has an expression that makes several columns")
-        for index, value in enumerate(query.columns):
-            name = described[index] if described else value.name or f"column {index + 1}"
-            if name != value.name:
-                query.columns[index] = Value(name, [value])
+        described = described or [v.name or f"column {n}" for n, v in enumerate(query.columns, 1)]
+        return Query(renamed(query.columns, described, ""), reads=[query])
 
     def _table(self, source: exp.Expr, reader: Node) -> Table | None:
         if node := self._node_of(source, reader):
@@ -242,6 +220,7 @@ class Catalog:
         try:
             return self._engine.describe(select)
         except DatabaseError:
+            self._recover()
             return ()
 
 
@@ -253,18 +232,6 @@ def _declared(node: Node) -> Iterator[str]:
     """The columns that YAML lists for a source or seed that is not in the database."""
     if not _has_sql(node):
         yield from (str(column["name"]) for column in node.properties.get("columns") or ())
-
-
-def _stored(values: Sequence[Value], through_expressions: bool = True) -> list[ColumnId]:
-    def inputs(value: Value) -> list[Value]:
-        return value.inputs if through_expressions or value.expression is None else []
-
-    return list(dict.fromkeys(value.stored for value in reachable(values, inputs) if value.stored))
-
-
-def _is_handed_on(value: Value) -> bool:
-    column = value.expression
-    return isinstance(column, exp.Column) and column.name.lower() == value.name.lower()
 
 
 def _bare(source: exp.Expr, dialect: str = "duckdb") -> str:

@@ -40,9 +40,7 @@ def conditions(catalog: Catalog, owner: str) -> tuple[dict[str, frozenset[str]],
     """The roots that decide which rows a node has, and the nodes where that cannot be told."""
     by_role: dict[str, list[ColumnId]] = defaultdict(list)
     unknown = {}
-    for table in reachable(
-        [owner], lambda t: sorted(r.tables) if (r := catalog.reading(t)) else ()
-    ):
+    for table in reachable([owner], lambda t: r.tables if (r := catalog.reading(t)) else ()):
         if reading := catalog.reading(table):
             if reading.unknown:
                 unknown[catalog.session.graph.nodes[table].name] = reading.unknown
@@ -88,9 +86,8 @@ def downstream(catalog: Catalog, start: ColumnId) -> Reach:
 
 
 def _inputs(catalog: Catalog, column: ColumnId) -> list[ColumnId]:
-    reading, name = catalog.reading(column.owner), column.name.lower()
-    inputs = reading.inputs(name) if reading and name in reading.columns else []
-    return [other for other in inputs if other != column]
+    reading = catalog.reading(column.owner)
+    return [other for other in reading.inputs(column.name) if other != column] if reading else []
 
 
 def _is_root(catalog: Catalog, column: ColumnId) -> bool:
@@ -100,10 +97,8 @@ def _is_root(catalog: Catalog, column: ColumnId) -> bool:
 
 
 def _link(catalog: Catalog, column: ColumnId, others: list[ColumnId]) -> Link:
-    reading, name = catalog.reading(column.owner), column.name.lower()
-    labels = tuple(map(catalog.label, others))
+    reading, labels = catalog.reading(column.owner), tuple(map(catalog.label, others))
     if reading is None:
         return Link(labels)
-    if name not in reading.columns:
-        return Link(labels, unknown=reading.unknown or "its SQL does not select this column")
-    return Link(labels, reading.steps(name, catalog.session.engine.dialect))
+    steps = reading.steps(column.name, catalog.session.engine.dialect)
+    return Link(labels, steps, reading.why_unknown(column.name))

@@ -37,7 +37,9 @@ class Explorer:
         """`name` is a node, NODE.COLUMN or selectors. A node comes with all above and below it."""
         if not name:
             return self.graph("")
-        node, column = self._host.work(lambda session: _target(session, name, column))
+        if column is not None:
+            return self.column(name, column)
+        node, column = self._host.work(lambda session: _target(session, name))
         if node and column is not None:
             return self.column(node.id, column)
         return self.graph(f"+{_selector(node)}+", node.id) if node else self.graph(name)
@@ -95,14 +97,18 @@ class Explorer:
     def _ask(self, task: Callable[[Catalog], T]) -> T:
         from nbtools.analysis.lineage.catalog import Catalog
 
-        return self._host.work(lambda session: task(Catalog(session)), "compile")
+        def command(session: Session) -> T:
+            with Catalog(session) as catalog:
+                return task(catalog)
+
+        return self._host.work(command, "compile")
 
 
-def _target(session: Session, name: str, column: str | None) -> tuple[Node | None, str | None]:
+def _target(session: Session, name: str) -> tuple[Node | None, str | None]:
     """The node and column that the words name; no node if they are selectors."""
     by_name = {node.name for node in session.graph}
-    if column is not None or name in by_name:
-        return session.node(name), column
+    if name in by_name:
+        return session.node(name), None
     dots = [index for index, character in enumerate(name) if character == "."]
     for dot in reversed(dots):
         if name[:dot] in by_name:

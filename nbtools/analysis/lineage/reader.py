@@ -17,16 +17,27 @@ from nbtools.analysis.lineage.values import Query, Unreadable, Value, named, ren
 _UNREAD_CLAUSES = ("match", "connect", "prewhere", "exclude", "into")
 
 
-class Reader:
+def read(
+    tree: exp.Expr,
+    sql: str,
+    table: Callable[[exp.Expr], Query],
+    is_node: Callable[[str], bool] = lambda _: False,
+) -> Query:
     """`table` gives the columns of a table or file; `is_node` picks out CTEs that are nodes."""
+    return _Reader(table, is_node, has_columns="columns" in sql.lower()).read(tree)
 
+
+class _Reader:
     def __init__(
-        self, table: Callable[[exp.Expr], Query], is_node: Callable[[str], bool] = lambda _: False
+        self, table: Callable[[exp.Expr], Query], is_node: Callable[[str], bool], has_columns: bool
     ) -> None:
-        self._table, self._is_node = table, is_node
+        self._table, self._is_node, self._has_columns = table, is_node, has_columns
 
     def read(self, tree: exp.Expr) -> Query:
-        return self._query(tree, Scope(self._query))
+        try:
+            return self._query(tree, Scope(self._query))
+        finally:
+            del self._table  # the values outlive the command, and must not keep its database
 
     def _query(self, node: exp.Expr, outer: Scope, place: str = "") -> Query:
         scope = outer.inner(place)
@@ -63,7 +74,7 @@ class Reader:
                         cte, scope, ctes.args.get("recursive")
                     )
                 except Unreadable as reason:  # which matters only if the CTE is used
-                    scope.ctes[cte.alias.lower()] = reason
+                    scope.ctes[cte.alias.lower()] = str(reason)
 
     def _cte(self, cte: exp.Expr, scope: Scope, recursive: bool | None) -> Query:
         def with_names(body: exp.Expr) -> Query:
@@ -113,14 +124,16 @@ class Reader:
             return scope.expand(item)
         if isinstance(item, exp.Aliases):
             raise Unreadable("it gives one expression several names")
-        repeated = next(_repeated_columns(expression), None)
+        repeated = next(_repeated_columns(expression), None) if self._has_columns else None
         if repeated is not None:
             return self._repeat(item, repeated, scope)
         is_named = isinstance(item, exp.Alias | exp.Column | exp.Dot)
         name = item.output_name if is_named else ""
-        value = Value(name, scope.inputs(expression), expression, scope.place)
+        value = Value(name, scope.later(expression), expression, scope.place)
+        if scope.sees_outer or expression.find(exp.Query):
+            _ = value.inputs  # now, while outer names and tables are as it finds them
         if isinstance(item, exp.Alias):
-            scope.aliases[name.lower()] = value
+            scope.aliases.setdefault(name.lower(), value)
         return [value]
 
     def _repeat(self, item: exp.Expr, columns: exp.Expr, scope: Scope) -> list[Value]:
@@ -189,7 +202,7 @@ class Reader:
                 raise Unreadable(f"the sides of its {step.key.upper()} differ in width")
             if isinstance(step, exp.Union):
                 for own, other in pairs:
-                    own.inputs += [other] if other else []
+                    own.inputs.extend([other] if other else [])
             else:
                 query.restrict("filter", [*query.columns, *right])
         if any(step.args.get("distinct") for step in steps):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from itertools import islice, pairwise
 
 from sqlglot import exp
 
@@ -20,21 +20,23 @@ class Scope:
     read_subquery: Callable[[exp.Expr, Scope], Query]
     outer: Scope | None = None
     place: str = ""
+    sees_outer: bool = False  # whether a name in it may be an outer select's
     query: Query = field(default_factory=Query)
-    ctes: dict[str, Query | Unreadable] = field(default_factory=dict)
+    ctes: dict[str, Query | str] = field(default_factory=dict)  # or why one cannot be read
     tables: dict[str, list[Value]] = field(default_factory=dict)
     star: list[Value] = field(default_factory=list)
     aliases: dict[str, Value] = field(default_factory=dict)
     windows: dict[str, exp.Expr] = field(default_factory=dict)
 
     def inner(self, place: str = "") -> Scope:
-        return Scope(self.read_subquery, self, place or self.place)
+        sees_outer = self.sees_outer or bool(self.star or self.aliases)
+        return Scope(self.read_subquery, self, place or self.place, sees_outer)
 
     def cte(self, name: str) -> Query | None:
         for scope in self._outwards():
             if found := scope.ctes.get(name.lower()):
-                if isinstance(found, Unreadable):
-                    raise found
+                if isinstance(found, str):
+                    raise Unreadable(found)
                 return found
         return None
 
@@ -62,6 +64,16 @@ class Scope:
                 operands = reversed(self._operands(node))
                 pending += [(child, bound if child is listed else inside) for child in operands]
         return found
+
+    def later(self, expression: exp.Expr) -> Callable[[], list[Value]]:
+        """Finds a select item's inputs when called, among the aliases that come before it."""
+        known = len(self.aliases)
+
+        def find() -> list[Value]:
+            aliases = dict(islice(self.aliases.items(), known))
+            return replace(self, aliases=aliases).inputs(expression)
+
+        return find
 
     def expand(self, node: exp.Expr) -> list[Value]:
         """The columns that a star or COLUMNS stands for."""

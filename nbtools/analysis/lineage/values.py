@@ -20,15 +20,38 @@ class ColumnId(NamedTuple):
     name: str
 
 
-@dataclass(eq=False, slots=True)
 class Value:
-    """A column. A star hands on the very same value; a union has one with no expression."""
+    """A column. A star hands on the very same value; a union has one with no expression.
 
-    name: str
-    inputs: list[Value] = field(default_factory=list)
-    expression: exp.Expr | None = None
-    place: str = ""  # the CTE or subquery that computes it
-    stored: ColumnId | None = None  # for a column of a table that the query reads
+    `inputs` may be a function that finds them, since most questions are about a few columns.
+    """
+
+    __slots__ = ("_inputs", "_unknown", "expression", "name", "place", "stored")
+
+    def __init__(
+        self,
+        name: str,
+        inputs: list[Value] | Callable[[], list[Value]] | None = None,
+        expression: exp.Expr | None = None,
+        place: str = "",  # the CTE or subquery that computes it
+        stored: ColumnId | None = None,  # for a column of a table that the query reads
+    ) -> None:
+        self.name, self.expression, self.place, self.stored = name, expression, place, stored
+        self._inputs, self._unknown = inputs or [], ""
+
+    @property
+    def inputs(self) -> list[Value]:
+        if not isinstance(self._inputs, list):
+            try:
+                self._inputs = self._inputs()
+            except Unreadable as reason:
+                self._inputs, self._unknown = [], str(reason)
+        return self._inputs
+
+    @property
+    def unknown(self) -> str:
+        """Why its inputs cannot be told."""
+        return "" if self.inputs else self._unknown
 
 
 @dataclass(eq=False, slots=True)
