@@ -50,7 +50,7 @@ class Offer(NamedTuple):
 
 
 def register(shell: InteractiveShell, get_project: Callable[[], Project]) -> None:
-    @context_matcher(priority=100, identifier=_IDENTIFIER)
+    @context_matcher(priority=100, identifier=_IDENTIFIER)  # type: ignore[untyped-decorator]
     def matcher(context: CompletionContext) -> Any:
         lines = context.full_text.split("\n")[: context.cursor_line]
         before = "\n".join([*lines, context.text_until_cursor])
@@ -165,12 +165,14 @@ def _topics(project: Project, with_commands: bool) -> Iterator[tuple[str, str]]:
 # The text of a cell
 
 
-def _in_cell(project: Project, before: str, cell: str) -> Offer:
+def _in_cell(project: Project, before: str, cell: str) -> Offer | None:
     dotted = _DOTTED.search(before)
     owner, typed = dotted.groups("") if dotted else ("", "")
     tag = _OPEN_TAG.fullmatch(before)
     if named := _FIRST_ARGUMENT.search(before):
         return Offer(named[3], _arguments(project, named[1], named[2]))
+    if "\ndef model(" in cell:
+        return None
     if not tag or _CLOSED_SQLX_TAG.fullmatch(before):
         return Offer(typed, _columns_read(project, cell, owner))
     bare = _STRING.sub("", tag[1])

@@ -37,7 +37,8 @@ def help_(project: Project, args: Namespace) -> Help:
     project.parse()
     scope, topics = project.workspace.scope, []
     if name in commands.COMMANDS:
-        topics.append(Topic(commands.parser(name).format_help()))
+        example = _texts()["commands"].get(name, "")
+        topics.append(Topic(commands.parser(name).format_help(), example=example))
     if name.lstrip("%") in cells.MAGICS:
         topics.append(Topic(cells.flags_of(name.lstrip("%")).format_help()))
     if found := _in_templates(scope, name):
@@ -50,13 +51,16 @@ def help_(project: Project, args: Namespace) -> Help:
     return Help(tuple(topics))
 
 
-@cache
 def examples() -> dict[str, tuple[str, str]]:
     """A sentence and an example for each built-in name that has them."""
+    return {name: text.strip().partition("\n")[::2] for name, text in _texts()["names"].items()}
+
+
+@cache
+def _texts() -> dict[str, dict[str, str]]:
     import yaml
 
-    texts = yaml.safe_load(Path(__file__).with_name("examples.yml").read_text(encoding="utf-8"))
-    return {name: text.strip().partition("\n")[::2] for name, text in texts.items()}
+    return dict(yaml.safe_load(Path(__file__).with_name("examples.yml").read_text("utf-8")))
 
 
 def _in_templates(scope: Scope, name: str) -> Topic | None:

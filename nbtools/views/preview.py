@@ -6,7 +6,19 @@ from collections.abc import Iterator
 
 from nbtools.results.preview import ColumnProfile, Preview, Tables
 from nbtools.views import base
-from nbtools.views.kit import Fold, Heading, Line, Raw, Table, Text, View, escape, joined, plural
+from nbtools.views.kit import (
+    Fold,
+    Heading,
+    Line,
+    Raw,
+    Span,
+    Table,
+    Text,
+    View,
+    escape,
+    joined,
+    plural,
+)
 from nbtools.views.kit.controls import Panel
 from nbtools.views.kit.paged import PagedTable
 from nbtools.views.kit.values import Cleaner
@@ -54,12 +66,12 @@ def _heading(preview: Preview) -> Heading:
 
 def _summary(found: ColumnProfile) -> Iterator[View]:
     yield Raw(_chart(found))
-    yield Line(f"{_distinct(found)} distinct", "muted")
+    yield Line(f"{'≈' * found.is_estimate}{found.distinct:,} distinct", "muted")
     yield Line(f"{found.nulls:,} NULL", "warn" if found.nulls else "muted")
 
 
-def _distinct(found: ColumnProfile) -> str:
-    return f"{'≈' * found.is_estimate}{found.distinct:,}"
+def _distinct(found: ColumnProfile) -> int | str:
+    return f"≈{found.distinct:,}" if found.is_estimate else found.distinct
 
 
 def _values(found: ColumnProfile) -> Text:
@@ -71,11 +83,12 @@ def _values(found: ColumnProfile) -> Text:
     )
 
 
-def _sparkline(found: ColumnProfile) -> str:
+def _sparkline(found: ColumnProfile) -> Text:
     most = max((bar.rows for bar in found.bars), default=0)
-    return "".join(
+    line = "".join(
         _LEVELS[(bar.rows * len(_LEVELS) - 1) // most] if bar.rows else "·" for bar in found.bars
     )
+    return line and Span(line, "info", "code")
 
 
 def _chart(found: ColumnProfile) -> str:

@@ -93,13 +93,18 @@ def test_the_table_pages_sorts_keeps_values_as_text_and_closes_with_its_cell(rid
 
 
 def test_tab_completes_in_a_model(rides):
-    cell = rides.type("%%model m\nselect * from {{ ref('ri")
-    rides.page.keyboard.press("Tab")
+    rides.run("%nb seed data/cities.csv")
+    offered, keyboard = rides.page.locator(".jp-Completer-match"), rides.page.keyboard
+    cell = rides.type("%%model m\nselect * from {{ ref('")
+    keyboard.press("Tab")
+    expect(offered).to_have_text(["cities", "rides"])
+    offered.last.click()
     expect(cell.locator(".cm-content")).to_contain_text("ref('rides")
-    rides.page.keyboard.insert_text("') }} where p")
-    rides.page.keyboard.press("Tab")
-    expect(rides.page.locator(".jp-Completer-match")).to_have_text(["payment", "pickup_zip"])
-    rides.page.keyboard.press("Escape")
+
+    rides.type("%%model m\nselect * from {{ ref('rides') }} where p")
+    keyboard.press("Tab")
+    expect(offered).to_have_text(["payment", "pickup_zip"])
+    keyboard.press("Escape")
 
 
 def test_progress_is_shown_and_leaves_nothing(rides, lab_folder):

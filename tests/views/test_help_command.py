@@ -2,8 +2,9 @@ import textwrap
 
 import pytest
 
-from nbtools import Error, views
+from nbtools import Error, commands, views
 from nbtools.commands.help import examples
+from nbtools.load.cells import words
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,12 @@ def test_help_on_a_users_macro_quotes_its_comment(taxi, nb):
 def test_help_suggests_the_nearest_name(nb):
     with pytest.raises(Error, match="Did you mean 'star'"):
         nb("help", "starr")
+
+
+def test_every_example_of_a_command_parses(nb):
+    shown = {name: nb("help", name).topics[0].example for name in commands.COMMANDS}
+    for name, example in shown.items():
+        assert not example or commands.parse(words(example)[1:]).command == name
 
 
 def test_every_example_runs(taxi, nb):

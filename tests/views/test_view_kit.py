@@ -127,6 +127,10 @@ def test_changes_are_told_by_tags_and_signs_not_by_colour():
     assert "<td>-</td><td>3</td>" in bare
 
 
+def test_lines_stay_apart_without_styles():
+    assert "<p>one<br>two</p>" in kit.to_html("one\ntwo")
+
+
 def test_a_fold_is_whole_in_html_and_may_be_brief_in_text():
     fold = kit.Fold("SQL", kit.Code("select 1"), brief="1 line")
     assert kit.to_text(fold) == "SQL: 1 line"

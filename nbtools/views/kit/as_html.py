@@ -52,7 +52,7 @@ class HtmlRenderer(Cleaner):
             case None:
                 return ""
             case str():
-                return f"<p>{self.inline(view)}</p>"
+                return self.block(b.Line(view))
             case b.Block():
                 return self.block(view)
         return "".join(map(self.view, view))
@@ -64,7 +64,7 @@ class HtmlRenderer(Cleaner):
                 head = self.inline(b.joined([title and b.strong(title), state], " "))
                 return f'<p class="head">{head} <span>{self.inline(detail)}</span></p>'
             case b.Line(text, tone):
-                return f"<p{_classes(tone)}>{self.inline(text)}</p>"
+                return f"<p{_classes(tone)}>{self.inline(text)}</p>".replace("\n", "<br>")
             case b.Items(items):
                 return f"<ul>{''.join(f'<li>{self.inline(item)}</li>' for item in items)}</ul>"
             case b.Facts(facts):
@@ -82,7 +82,7 @@ class HtmlRenderer(Cleaner):
                 summary = f"<summary>{self.inline(title)}</summary>"
                 return f"<details{' open' * is_open}>{summary}{self.view(body)}</details>"
             case b.Callout(label, message, body, cure, tone):
-                first = b.Line((b.strong(TONE_SIGNS.get(tone, "") + label, tone), " ", message))
+                first = b.Line((b.strong(TONE_SIGNS.get(tone, "") + label, tone), ": ", message))
                 inner = self.view([first, body, b.Line(cure) if cure else None])
                 return f'<div class="callout is-{tone}">{inner}</div>'
             case b.SideBySide(panes):
