@@ -23,6 +23,7 @@ install: .venv/.installed ## Make .venv, with the development tools
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q nbtools
 	touch $@
 
 lab: install ## Open the tour in JupyterLab

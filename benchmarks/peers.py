@@ -48,7 +48,8 @@ def program(peer: str, name: str | None = None) -> Path:
 
 
 def environment() -> dict[str, str]:
-    return os.environ | NO_TELEMETRY
+    """For a process to be timed: like an installed program, it may keep its bytecode."""
+    return os.environ | NO_TELEMETRY | {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 class Warm:

@@ -27,6 +27,7 @@ def execute(path: Path) -> nbformat.NotebookNode:
         record_timing=False,
         store_widget_state=False,
         coalesce_streams=True,
+        extra_arguments=["--log-level=ERROR"],
     )
     try:
         client.execute(cwd=path.parent, env=os.environ | {"NBTOOLS_WIDGETS": "0"})

@@ -192,7 +192,9 @@ class _Plan:
         output = {"type": "duckdb", "path": f"{database}.duckdb", "schema": scope.target["schema"]}
         if self._reach.reads_files:
             here = os.path.relpath(scope.target.get("project_dir", "."), self._folder)
-            output["settings"] = {"file_search_path": here}
+            output.setdefault("settings", {})["file_search_path"] = here
+        if any("->" in text for name, text in self.files.items() if name.endswith(".sql")):
+            output.setdefault("settings", {})["lambda_syntax"] = "ENABLE_SINGLE_ARROW"  # as here
         target = scope.target["name"]
         profiles = {profile: {"target": target, "outputs": {target: output}}}
         self.files["profiles.yml"] = texts.as_yaml(profiles)

@@ -19,7 +19,7 @@ _LARGEST_EXACT_FLOAT = 2**53
 
 
 def is_frame(value: object) -> bool:
-    return _library_of(value) is not None
+    return value is not None and _library_of(value) is not None
 
 
 def prepare(frame: Any) -> Any:

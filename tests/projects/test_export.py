@@ -41,7 +41,7 @@ CELLS = [
     "%%model a_by_name\nselect count(*) + {{ one() }} as n from fares",
     "%%model zones\nselect * from {{ source('raw', 'zones') }}",
     "%%model noted\nselect notes.* from notes, {{ ref('ids') }} where id is null",
-    "%%model from_file\nselect * from 'lookup.csv'",
+    "%%model from_file\nselect list_transform([code], x -> x) as codes from 'lookup.csv'",
     "%%yaml first\nmodels: [{name: fares, description: Replaced.}]",
     "%%yaml second\nmodels: [{name: fares, columns: [{name: city, data_tests: [not_null]}]}]",
     "%%yaml\nsnapshots:\n- name: fares_history\n  relation: ref('fares')\n"
@@ -56,7 +56,7 @@ def contents(connection):
     listed = connection.sql("select schema_name, table_name from duckdb_tables()").fetchall()
     tables = {
         f"{schema}.{name}": connection.sql(
-            f"select columns(c -> c not like 'dbt%') from {schema}.{name} order by all"
+            f"select columns(lambda c: c not like 'dbt%') from {schema}.{name} order by all"
         )
         for schema, name in listed
         if schema != "_nbtools" and not name.startswith("_nbtools")
