@@ -126,6 +126,10 @@ class Engine(ABC):
     def frame(self, sql: str) -> pd.DataFrame: ...
 
     @abstractmethod
+    def arrow(self, sql: str) -> Any:
+        """A select's rows as an Arrow table."""
+
+    @abstractmethod
     def sample(self, source: Relation | str, limit: int) -> Rows:
         """The first rows of a relation or a select: true types, and values as text or None."""
 

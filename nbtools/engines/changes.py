@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from nbtools.engines.base import Engine
 
 BATCH_SUFFIX = "__dbt_tmp"
-STEP = "_nbtools_step"  # a column of kept rows: the number of the write, or 0 in a whole copy
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,6 @@ class Watch:
     most_rows: int | None  # of a whole copy
     seen: Seen = field(default_factory=Seen)
     places: dict[str, Relation] = field(default_factory=dict)  # for "old" and "new" rows
-    small_copy: Relation | None = None  # where a table thought to be small is copied to, uncounted
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -74,17 +72,14 @@ class Watch:
                 self.engine.drop(kept.relation)
 
     def _keep_whole(self, rows: str = "") -> None:
-        old, most = None, self.most_rows
-        select = f"select *, 0 as {STEP} from {rows or self.relation} as r"
-        if self.columns and self.small_copy and most is not None:
-            count = self.engine.create_table(self.small_copy, f"{select} limit {most + 1}")
-            old, too_large = Kept(self.small_copy, count), count > most
-        else:
-            too_large = (
-                bool(self.columns) and most is not None and self.engine.count(self.relation) > most
-            )
-            if self.columns and not too_large:
-                old = self._set_aside(select)
+        if self.seen.whole:
+            return
+        most, old = self.most_rows, None
+        too_large = (
+            bool(self.columns) and most is not None and self.engine.count(self.relation) > most
+        )
+        if self.columns and not too_large:
+            old = self._set_aside(f"select * from {rows or self.relation} as r")
         self.release()
         self.seen = replace(self.seen, whole=True, old=old, new=None, too_large=too_large)
 
@@ -137,6 +132,10 @@ class Changes:
 
     def delete(self, relation: Relation, condition: str) -> None:
         self.engine.create_table(relation, f"select * from {relation} where not ({condition})")
+
+    def survives_as_text(self, kind: str) -> bool:
+        """Whether any value of this type, cast to text and back in any session, is itself."""
+        return False
 
     def forget_versions(self, relation: Relation) -> None:
         """Erase any earlier versions of the table that the engine itself still holds."""

@@ -78,6 +78,9 @@ class DuckDB(Engine):
     def frame(self, sql: str) -> pd.DataFrame:
         return self._send(sql, Connection.df)
 
+    def arrow(self, sql: str) -> Any:
+        return self._send(sql, Connection.to_arrow_table)
+
     def sample(self, source: Relation | str, limit: int) -> Rows:
         if isinstance(source, str):
             columns, source = self.describe(source), f"(\n{source}\n)"

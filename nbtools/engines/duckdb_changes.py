@@ -19,11 +19,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from nbtools.engines import sqltext
-from nbtools.engines.changes import BATCH_SUFFIX, STEP, Changes, Kept, Seen, Watch
+from nbtools.engines.changes import BATCH_SUFFIX, Changes, Kept, Seen, Watch
 from nbtools.engines.dml import ROW_VERBS, Merge, Write, plain
+from nbtools.engines.identity import family
 from nbtools.engines.relation import Column, Relation
 
 FEWEST_ROWS_REWRITTEN = 5_000  # a smaller MERGE runs as it is, and rows keep their places
+STEP = "_nbtools_step"  # a column of kept rows: the number of the write
+_SIDES: tuple[Literal["old", "new"], ...] = ("old", "new")
 _MOST_STATEMENTS = 50
 _NESTED_WRITE = re.compile(r"\(\s*(insert|update|delete)\s|\bdrop\s+schema\b", re.IGNORECASE)
 _UNREPEATABLE = re.compile(
@@ -79,6 +82,9 @@ class DuckDBChanges(Changes):
         for _, expressions, definition in indexes:
             if not {name.lower() for name, _ in removed} & {*plain(expressions).split()}:
                 engine.execute(definition)
+
+    def survives_as_text(self, kind: str) -> bool:
+        return family(kind) is not None and not kind.endswith("TIME ZONE")
 
     def append(self, relation: Relation, select: str) -> None:
         self.engine.execute(f"insert into {relation} {select}")
@@ -217,7 +223,7 @@ class StatementWatch(Watch):
         columns = engine.columns(table)
         pairs = zip(*(engine.changes.terms(columns, alias) for alias in "ab"), strict=True)
         same = " and ".join(f"({one}) is not distinct from ({other})" for one, other in pairs)
-        for side, own, other in (("old", before, after), ("new", after, before)):
+        for side, own, other in zip(_SIDES, (before, after), (after, before), strict=True):
             rows = f"select a.* exclude (rowid) from {own.relation} a anti join {other.relation} b"
             self._keep(side, f"{rows} on a.rowid = b.rowid and {same}")
         deletes = write.verb in ("delete", "truncate") or (

@@ -44,7 +44,7 @@ def build(job: Job, materialize: Materialize, is_ours: bool) -> None:
     with job.engine.transaction():
         ownership.record(job, is_ours)
     if failures:
-        error = next(iter(failures.values()))
+        first = next(iter(failures.values()))
         kept = f"The other {len(periods) - len(failures)} were kept."
-        error.hint = f"{error.hint}\nBatches that failed: {', '.join(failures)}. {kept}".strip()
-        job.result.status, job.result.error = "partial success", error
+        first.hint = f"{first.hint}\nBatches that failed: {', '.join(failures)}. {kept}".strip()
+        job.result.status, job.result.error = "partial success", first

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from nbtools.engines.base import Engine
-from nbtools.engines.relation import Column, Relation
+from nbtools.engines.relation import Relation
 from nbtools.errors import Error
 from nbtools.results.base import Notice
 from nbtools.results.history import History, PastRun, RunDiff
-from nbtools.run import versions
+from nbtools.run import small_tables
 from nbtools.run.kept_rows import KeptRows
 from nbtools.run.ledger import Build
 from nbtools.run.runlog import Detail, Entry, RunLog, logic_of
@@ -90,23 +89,20 @@ def checksum(
         row_count = engine.count(table)
         if row_count > most_rows:
             return row_count, ""
-    return _digest(engine, table, engine.columns(table))
-
-
-def _digest(engine: Engine, rows: Relation | str, columns: Sequence[Column]) -> tuple[int, str]:
-    terms = ", ".join(engine.changes.terms(columns, "r"))
-    [(row_count, digest)] = engine.rows(f"select count(*), sum(hash({terms})) from {rows} as r")
+    terms = ", ".join(engine.changes.terms(engine.columns(table), "r"))
+    [(row_count, digest)] = engine.rows(f"select count(*), sum(hash({terms})) from {table} as r")
     return row_count, str(digest)
 
 
 def diff_of(log: RunLog, name: str, entry: Entry, detail: Detail) -> RunDiff | None:
     if detail.counts is None:
         return None
-    engine, relation, changes = log.engine, log.relation, log.changes(detail)
+    engine, relation = log.engine, log.relation
     title = f"Run {entry.number} of {name}"
+    reader = KeptRows(log, entry, detail, title)
     return RunDiff(
-        reader=KeptRows(engine, changes, entry, title),
-        relation=changes,
+        reader=reader,
+        relation=reader.relation,
         columns=detail.diff_columns,
         key=detail.key,
         counts=detail.counts,
@@ -147,11 +143,9 @@ def _is_as_left(log: RunLog, entry: Entry, detail: Detail) -> bool:
     engine, found = log.engine, log.engine.find(log.relation)
     if found is None or found.kind != "table" or engine.columns(found) != detail.new_columns:
         return False
-    if detail.versions:
-        left = versions.version(log.state_table(detail.versions), is_new=True)
-        return _digest(engine, found, detail.new_columns) == _digest(
-            engine, left, detail.new_columns
-        )
+    if detail.texts is not None:
+        rows = small_tables.read(engine, found, entry.row_count)
+        return rows is not None and small_tables.checksum(rows) == detail.checksum
     most_rows = entry.row_count if detail.checksum else -1
     return checksum(engine, found, most_rows) == (entry.row_count, detail.checksum)
 

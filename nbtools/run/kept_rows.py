@@ -3,25 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from nbtools.engines.base import DatabaseError, Engine
+from nbtools.engines.base import DatabaseError
 from nbtools.errors import Error
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from nbtools.run.runlog import Entry
+    from nbtools.run.runlog import Detail, Entry, RunLog
 
 T = TypeVar("T")
-_MOST_ROWS_PAIRED_FOR_EACH_PAGE = 10_000
 
 
 class KeptRows:
-    def __init__(self, engine: Engine, changes: str, entry: Entry, title: str) -> None:
-        self._engine, self._changes, self._entry, self._title = engine, changes, entry, title
-        is_slow = " join " in changes and entry.kept_rows > _MOST_ROWS_PAIRED_FOR_EACH_PAGE
-        self._paired = None if is_slow else changes
+    """A `Diff`'s reader. A change table that is only a select is stored when first read."""
+
+    def __init__(self, log: RunLog, entry: Entry, detail: Detail, title: str) -> None:
+        self._log, self._entry, self._detail, self._title = log, entry, detail, title
+        self._engine = log.engine
+        # Rows kept as text are spelled out in SQL only if they are read.
+        self.relation = "_nbtools_kept_texts" if detail.texts else log.changes(detail)
+
+    @cached_property
+    def _table(self) -> str:
+        changes = self._log.changes(self._detail)
+        if not changes.startswith("("):
+            return changes
+        paired = self._engine.temp_table(f"select * from {changes} as c", "changes")
+        self._engine.drop_with(self, paired)
+        return str(paired)
 
     def work(self, job: Callable[[], T], /) -> T:
         return self._engine.work(job)
@@ -37,11 +49,7 @@ class KeptRows:
 
     def _read(self, read: Callable[[str], T], sql: str) -> T:
         try:
-            if self._paired is None:
-                paired = self._engine.temp_table(f"select * from {self._changes} as c", "changes")
-                self._engine.drop_with(self, paired)
-                self._paired = str(paired)
-            return read(sql.replace(self._changes, self._paired))
+            return read(sql.replace(f"from {self.relation}", f"from {self._table}"))
         except DatabaseError as error:
             if not any(name in error.message for name in self._entry.tables.split()):
                 raise

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from nbtools.engines.changes import Kept, Seen, Watch
 from nbtools.errors import Error, scrub
 from nbtools.results.base import Finding, Table
-from nbtools.run import versions
+from nbtools.run import small_tables
 from nbtools.run.history import checksum, diff_of
 from nbtools.run.pairing import Pairing
 from nbtools.run.runlog import RUNS_KEPT, Detail, Entry, RunLog, logic_of
@@ -19,9 +20,8 @@ from nbtools.run.schema_change import only_in
 from nbtools.run.unique_key import UniqueKey
 
 if TYPE_CHECKING:
-    from nbtools.engines.changes import Watch
     from nbtools.engines.relation import Column, Relation
-    from nbtools.results.diff import ChangedRow
+    from nbtools.results.diff import ChangedRow, Texts
     from nbtools.run.job import Job
 
 DIFF_MAX_ROWS = 1_000_000
@@ -59,13 +59,15 @@ class _Record:
         self.watch = job.engine.changes.watch(
             job.relation, columns, None if job.is_incremental else self.most_rows
         )
-        self.watch.places = {
-            side: self.log.state_table(f"{side}_{self.token}") for side in ("old", "new")
-        }
-        latest, is_keyed = self.log.latest, job.config.get("unique_key")
-        is_small = latest is not None and versions.suits(columns, latest.row_count, self.most_rows)
-        if is_small and not is_keyed and job.node.materialized == "table":
-            self.watch.small_copy = self.log.state_table(f"versions_{self.token}")
+        if job.config.get("incremental_strategy") != "microbatch":  # it commits as it goes
+            self.watch.places = {
+                side: self.log.state_table(f"{side}_{self.token}") for side in ("old", "new")
+            }
+        self.old_texts: list[Texts] | None = None if columns else []
+        if columns and job.node.materialized == "table" and not job.config.get("unique_key"):
+            self.old_texts = small_tables.read(job.engine, job.relation, self.most_rows)
+        if self.old_texts is not None:
+            self.watch.seen = Seen(whole=True)
 
     def write(self) -> None:
         job, seen = self.job, self.watch.seen
@@ -80,7 +82,7 @@ class _Record:
             statements=tuple(map(scrub, seen.statements)),
             earlier_build=self.earlier_build if self.replaced else None,
         )
-        if not (self._keep_first_version() or self._keep_versions()):
+        if not self._keep_texts():
             count, digest = checksum(
                 self.engine, job.relation, self.most_rows, job.result.row_count
             )
@@ -102,44 +104,35 @@ class _Record:
         if job.result.diff and self.sample is not None:
             vars(job.result.diff)["sample"] = self.sample
 
-    def _keep_first_version(self) -> bool:
-        """A new table needs no comparing: a copy is its diff, and what undo checks it against."""
-        count, table = self.job.result.row_count, self.job.relation
-        if self.watch.columns or count is None or count > self.most_rows:
+    def _keep_texts(self) -> bool:
+        """Take the short way, if the table is small and was either as small or not there."""
+        job, old, before = self.job, self.old_texts, self.watch.columns
+        if old is None:
             return False
-        copy = self.log.state_table(f"versions_{self.token}")
-        count = versions.start(self.engine, copy, table)
-        self._hold_versions(copy, count, {"inserted": count, "updated": 0, "deleted": 0})
-        return True
-
-    def _keep_versions(self) -> bool:
-        """Take the short way, if this is the rebuild of a table that was and is small."""
-        job, old, columns = self.job, self.watch.seen.old, self.watch.columns
-        count = job.result.row_count
-        if not old or old.relation != self.watch.small_copy or self.detail.new_columns != columns:
+        columns = self.detail.new_columns
+        is_alike = before in ((), columns)
+        new = small_tables.read(self.engine, job.relation, self.most_rows) if is_alike else None
+        if new is None:
+            if before:
+                rows = self.engine.temp_table(small_tables.select(self.engine, before, old))
+                self.watch.seen = replace(self.watch.seen, old=Kept(rows, len(old)))
             return False
-        if count is None or not versions.suits(columns, max(count, old.count), self.most_rows):
-            return False
-        before, after = versions.complete(self.engine, old.relation, job.relation, columns)
-        counts, self.sample = versions.compare(before, after)
-        self._hold_versions(old.relation, len(after), counts)
-        if not job.config.get("post-hook"):
-            job.result.preview = Table.of(columns, after[:PREVIEW_ROWS], len(after))
-        return True
-
-    def _hold_versions(self, table: Relation, row_count: int, counts: dict[str, int]) -> None:
-        columns, unchanged = self.detail.new_columns, row_count - counts["inserted"]
+        inserted, deleted = small_tables.compare(old, new)
         pairing = Pairing(self.engine, columns, columns, self._key(columns))
-        self.entry = self.entry._replace(row_count=row_count)
-        self._hold(table, row_count + unchanged + counts["deleted"])
+        self.sample = small_tables.sample(inserted, deleted)
+        self.entry = self.entry._replace(row_count=len(new))
         self.detail = replace(
             self.detail,
-            versions=table.identifier,
+            checksum=small_tables.checksum(new),
+            texts=(inserted, deleted),
             diff_columns=pairing.columns,
             key=pairing.key,
-            counts=counts,
-            unchanged=unchanged,
+            counts={"inserted": len(inserted), "updated": 0, "deleted": len(deleted)},
+            unchanged=len(new) - len(inserted),
         )
+        if not job.config.get("post-hook"):
+            job.result.preview = Table.of(columns, new[:PREVIEW_ROWS], len(new))
+        return True
 
     def _keep_changes(self) -> None:
         seen, before, after = self.watch.seen, self.detail.old_columns, self.detail.new_columns
@@ -193,7 +186,8 @@ class _Record:
             self.engine.create_table(stored, select)
             return str(stored)
 
-        if seen.old and seen.new and sum(rows) >= FEWEST_ROWS_LEFT_UNPAIRED:
+        is_large = sum(rows) >= FEWEST_ROWS_LEFT_UNPAIRED
+        if seen.old and seen.new and self.watch.places and is_large:
             changes, counts, unchanged = pairing.store(old, new, "({})".format, rows)
             if sum(counts.values()) * 2 >= max(rows):
                 for kept in (seen.old, seen.new):

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nbtools.engines.dml import plain
 from nbtools.engines.relation import STATE_SCHEMA, Column, Relation
-from nbtools.results.diff import DiffColumn
-from nbtools.run import versions
+from nbtools.results.diff import DiffColumn, Texts
+from nbtools.run import small_tables
 from nbtools.run.ledger import Build
+from nbtools.run.pairing import Pairing
 
 if TYPE_CHECKING:
     from nbtools.engines.base import Engine
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 RUNS_KEPT = 20
 ROWS_KEPT = 20_000_000
+_RUNS_BETWEEN_REWRITES = 100  # deleted entries take room until the log is written anew
 
 # What chooses or configures a batch, and so has no say in how a row is computed.
 _NOT_LOGIC = re.compile(
@@ -65,10 +67,10 @@ class Detail:
     new_columns: tuple[Column, ...]
     statements: tuple[str, ...]
     earlier_build: Build | None  # what the ledger said of the table before
-    checksum: str = ""  # of the rows afterwards, unless they are too many, or kept as versions
+    checksum: str = ""  # of the rows afterwards, unless they are too many
     schema: str = ""  # the state schema as `changes` spells it; the file may since be renamed
     changes: str = ""  # the change table, or a select in brackets that gives it
-    versions: str = ""  # the name of a table that holds both versions: see `run.versions`
+    texts: tuple[list[Texts], list[Texts]] | None = None  # or else: see `run.small_tables`
     copy: str = ""  # that of the whole table as it was, kept when columns were lost or retyped
     diff_columns: tuple[DiffColumn, ...] = ()
     key: tuple[str, ...] = ()
@@ -118,10 +120,12 @@ class RunLog:
         return ".".join(map(self.engine.quote, self._table.parts[:-1]))
 
     def changes(self, detail: Detail) -> str:
-        if detail.versions:
-            table, is_first = self.state_table(detail.versions), not detail.old_columns
-            return versions.changes(self.engine, table, detail.new_columns, is_first)
-        return detail.changes.replace(f"{detail.schema}.", f"{self.schema}.")
+        """The run's change table, as a name or a select in brackets."""
+        if detail.texts is None:
+            return detail.changes.replace(f"{detail.schema}.", f"{self.schema}.")
+        engine, columns = self.engine, detail.new_columns
+        new, old = (small_tables.select(engine, columns, rows) for rows in detail.texts)
+        return f"({Pairing(engine, columns, columns).changes(old, new)})"
 
     def details(self) -> dict[int, Detail]:
         return {number: Detail.from_json(text) for number, text in self._select("number, detail")}
@@ -156,6 +160,8 @@ class RunLog:
                 self.engine.drop(self.state_table(name))
         if entries:
             self._delete(entries)
+        if any(entry.number % _RUNS_BETWEEN_REWRITES == 0 for entry in entries):
+            self.engine.create_table(self._table, f"select * from {self._table}")
 
     def _delete(self, entries: list[Entry]) -> None:
         numbers = ", ".join(str(entry.number) for entry in entries)

@@ -78,10 +78,11 @@ OUTSIDE = [
 ]
 
 
+@pytest.mark.parametrize("config", [MERGE, TABLE])
 @pytest.mark.parametrize("change", OUTSIDE)
-def test_undo_refuses_after_a_change_from_outside(project, change):
-    run(project, "(1, 'open')")
-    run(project, "(2, 'open')")
+def test_undo_refuses_after_a_change_from_outside(project, change, config):
+    run(project, "(1, 'open')", config)
+    run(project, "(2, 'open')" if config == MERGE else "(1, 'open'), (2, 'open')", config)
     project.connection.execute(change)
     before = rows(project)
     with pytest.raises(nbtools.Error, match="changed from outside"):
@@ -130,17 +131,35 @@ def test_a_failed_run_leaves_no_record(project):
 
 
 def test_history_is_bounded_and_can_be_cleared(project):
-    first = run(project, "(0, 'a')", f"{TABLE}, history_runs=2").diff
+    config = f"{MERGE}, history_runs=2"
+    run(project, "(0, 'a')", config)
     tables = state_tables(project)
-    for number in range(1, 5):
-        run(project, f"({number}, 'a')", f"{TABLE}, history_runs=2")
+    diffs = [run(project, f"(0, '{number}')", config).diff for number in range(4)]
     assert [past.number for past in project.history("m").runs] == [4, 5]
-    assert state_tables(project) == tables + 1
+    assert state_tables(project) == tables + 2
     with pytest.raises(nbtools.Error, match="no longer in the history"):
-        first.page()
+        diffs[0].page()
     project.history("m", clear=True)
-    assert (project.history("m").runs, state_tables(project)) == ((), tables - 1)
-    assert rows(project) == [(4, "a")]
+    assert (project.history("m").runs, state_tables(project)) == ((), tables)
+    assert rows(project) == [(0, "3")]
+
+
+AWKWARD = """select 0.1::double + 0.2 as a, '-0.0'::float as b, 'it''s' || chr(0) || '\\' as c,
+    '\\xff'::blob as d, 'infinity'::date as e, '2024-01-01 00:00:00.000000001'::timestamp_ns as f,
+    'x'::enum('x', 'y') as g, '{"a":  1}'::json as h, 1.50 as i, null::int as j, 'NULL' as k"""
+
+
+@pytest.mark.parametrize("edit", ["select * from {} where false", "select 1 as other"])
+def test_a_small_table_comes_back_exactly_from_its_text(project, edit):
+    head = f"{{{{ config({TABLE}) }}}}"
+    project.model("m", f"{head} {AWKWARD}")
+    project.run("m")
+    before = project.engine.sample(project.engine.relation("m"), 2)
+    project.model("m", f"{head} {edit.format(f'({AWKWARD})')}")
+    diff = project.run("m")[0].diff
+    assert diff.sample == diff.page().rows
+    project.undo("m")
+    assert project.engine.sample(project.engine.relation("m"), 2) == before
 
 
 def test_history_survives_a_restart(tmp_path):

@@ -72,7 +72,7 @@ def test_diff_and_undo_are_exact(project, monkeypatch, config, seed):
     monkeypatch.setattr(recording, "FEWEST_ROWS_LEFT_UNPAIRED", 0 if seed % 2 else 1000)
     project.macros(MACROS)
     project.model("m", f"{{{{ config({config}) }}}} select * from raw")
-    names, states = ["id", "x", "s", "l"], []
+    names, states = ["id", "x", "s", "l"][: 3 + seed % 2], []
     for _ in range(6):
         if chance.random() < 0.25:
             names = ["id", "x", *chance.sample(["s", "l", "i", "r"], 3)]
