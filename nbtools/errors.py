@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 SECRET_PREFIX = "DBT_ENV_SECRET_"
@@ -100,7 +101,13 @@ def scrub(text: str) -> str:
     """Hide the values of dbt's secret environment variables, and tokens in Spark URLs."""
     if "sc://" in text:
         text = _URL_SECRET.sub(r"\1*****", text)
-    secrets = [os.environ[name] for name in os.environ if name.startswith(SECRET_PREFIX)]
-    for secret in sorted(filter(str.strip, secrets), key=len, reverse=True):
+    # os.environ decodes each name that it lists, which costs more than the rest of a small run.
+    for secret in _secrets(tuple(getattr(os.environ, "_data", os.environ).items())):
         text = text.replace(secret, "*****")
     return text
+
+
+@lru_cache(maxsize=1)
+def _secrets(_environment: object) -> list[str]:
+    secrets = [os.environ[name] for name in os.environ if name.startswith(SECRET_PREFIX)]
+    return sorted(filter(str.strip, secrets), key=len, reverse=True)

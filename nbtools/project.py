@@ -121,6 +121,7 @@ class Project(Workbench):
         exclude: Selectors = None,
         vars: Vars = None,
         indirect_selection: str = "eager",
+        kinds: Callable[[str], bool] = bool,
         **flags: Any,
     ) -> RunResults:
         """Any of dbt's run, build, test, seed and snapshot."""
@@ -131,7 +132,9 @@ class Project(Workbench):
                 session, _words(select), _words(exclude), indirect_selection
             )
             return tasks.run_selected(
-                session, [n for n in nodes if tasks.is_run_by(command, n)], remarks
+                session,
+                [n for n in nodes if tasks.is_run_by(command, n) and kinds(n.kind)],
+                remarks,
             )
 
         return _succeeded(self.work(task, command, vars, **flags))
@@ -234,6 +237,12 @@ class Project(Workbench):
         from nbtools.analysis.trace import trace
 
         return self.work(lambda session: trace(session, name), "compile", vars)
+
+    def compare(self, name: str, on: Any, rows: int = 10_000) -> Diff:
+        """How the model's rows differ on another engine, given one sample of its inputs."""
+        from nbtools.analysis.compare import compare
+
+        return self.work(lambda session: compare(session, name, on, rows), "compile")
 
     def migrate(self, script: str, dialect: str = "duckdb", **options: Any) -> Migration:
         """Models for a DML script or procedure. The options are soft_delete, check and vars."""

@@ -6,7 +6,7 @@ import json
 from argparse import Namespace
 
 from nbtools.commands import command
-from nbtools.commands.run import SELECTION
+from nbtools.commands.run import KINDS, SELECTION, is_wanted
 from nbtools.errors import Origin
 from nbtools.graph.nodes import Node
 from nbtools.jinja.manifest import node_dict
@@ -19,6 +19,7 @@ from nbtools.run import tasks
 from nbtools.run.session import Session
 
 _NAMES = flag("names", nargs="*", metavar="SELECTOR", help="the same as --select")
+_UNLISTED = ("analysis", "operation", "group")
 _JSON_KEYS = (
     *("name", "resource_type", "package_name", "original_file_path", "unique_id", "alias"),
     *("config", "tags", "depends_on"),
@@ -81,7 +82,7 @@ def _compiled(session: Session, node: Node) -> NodeResult:
 @command(
     _NAMES,
     *SELECTION,
-    flag("--resource-type", "--resource-types", nargs="+", metavar="KIND", help="only these kinds"),
+    *KINDS,
     flag(
         "--output",
         choices=("selector", "name", "path", "json"),
@@ -92,15 +93,9 @@ def _compiled(session: Session, node: Node) -> NodeResult:
 def ls(project: Project, args: Namespace) -> Notice:
     """List the nodes that selectors choose."""
     nodes = project.ls(args.names + args.select, args.exclude, args.vars)
-    kinds = set(args.resource_type or ())
-    if kinds - {"all", "default"}:
-        nodes = [node for node in nodes if node.kind in kinds]
-    elif "all" not in kinds:
-        nodes = [
-            node
-            for node in nodes
-            if node.kind not in ("analysis", "operation", "group") or node.language == "sqlx"
-        ]
+    nodes = [node for node in nodes if is_wanted(args, node.kind)]
+    if not args.resource_type:
+        nodes = [node for node in nodes if node.kind not in _UNLISTED or node.language == "sqlx"]
     return Notice("\n".join(_listed(project, node, args.output) for node in nodes) or "No nodes.")
 
 

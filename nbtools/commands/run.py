@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from argparse import Namespace
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from nbtools.commands import command
 from nbtools.errors import Error
+from nbtools.graph import named_selectors
 from nbtools.graph.selection import INDIRECT_MODES
 from nbtools.inputs.frames import is_frame
 from nbtools.load.cells import FULL_REFRESH, REPLACE, VARS, flag, switch, yaml_mapping
@@ -19,6 +21,14 @@ from nbtools.run.session import Options
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "SELECTOR"}
 SELECTION = (
     flag("--select", "-s", "--models", "-m", help="the nodes to take; by default, all", **_MANY),
+    flag(
+        "--selector",
+        dest="select",
+        action="append",
+        type=(named_selectors.PREFIX + "{}").format,
+        metavar="NAME",
+        help="a selector of selectors.yml",
+    ),
     flag("--exclude", help="the nodes to leave out", **_MANY),
     flag(
         "--indirect-selection",
@@ -28,8 +38,14 @@ SELECTION = (
     ),
     VARS,
 )
+_KINDS: dict[str, Any] = {**_MANY, "metavar": "KIND"}
+KINDS = (
+    flag("--resource-type", "--resource-types", help="only these kinds of node", **_KINDS),
+    flag("--exclude-resource-type", "--exclude-resource-types", help="not these", **_KINDS),
+)
 _ANY_RUN = (
     *SELECTION,
+    *KINDS,
     switch("--fail-fast", "-x", help="stop at the first failure"),
     switch("--warn-error", help="a test's warning is a failure"),
 )
@@ -44,11 +60,22 @@ _MODELS = (
 _STORE_FAILURES = switch("--store-failures", help="keep each test's failing rows in a table")
 
 
+def is_wanted(args: Namespace, kind: str) -> bool:
+    only = set(args.resource_type) - {"all", "default"}
+    return kind not in args.exclude_resource_type and (kind in only or not only)
+
+
 def _execute(project: Project, args: Namespace) -> RunResults:
     flags = {f.name: getattr(args, f.name) for f in fields(Options) if hasattr(args, f.name)}
     select = [*getattr(args, "names", ()), *args.select]
     return project.execute(
-        args.command, select, args.exclude, args.vars, args.indirect_selection, **flags
+        args.command,
+        select,
+        args.exclude,
+        args.vars,
+        args.indirect_selection,
+        partial(is_wanted, args),
+        **flags,
     )
 
 

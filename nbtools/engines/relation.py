@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 RelationKind = Literal["table", "view"]
@@ -41,7 +42,12 @@ class Relation:
         return replace(self, kind=kind)
 
     def __str__(self) -> str:
-        return ".".join(quote(part, self.quote_mark) for part in self.parts)
+        return _quoted(self.quote_mark, self.database, self.schema, self.identifier)
+
+
+@lru_cache(maxsize=1024)
+def _quoted(mark: str, *parts: str | None) -> str:
+    return ".".join(quote(part, mark) for part in parts if part)
 
 
 class Column(NamedTuple):

@@ -57,9 +57,13 @@ class Selector:
         self._methods = {**_METHODS, **(methods or {})}
         self.unmatched: list[str] = []
 
-    def select(self, select: Iterable[str] = (), exclude: Iterable[str] = ()) -> list[Node]:
+    def select(
+        self, select: Iterable[str] = (), exclude: Iterable[str] = (), indirect: str | None = None
+    ) -> list[Node]:
         wanted, unwanted = (" ".join(words).split() for words in (select, exclude))
-        chosen = self._union(wanted, self._indirect) if wanted else set(self._graph.nodes)
+        chosen = (
+            self._union(wanted, indirect or self._indirect) if wanted else set(self._graph.nodes)
+        )
         return [self._graph.nodes[id] for id in sorted(chosen - self._union(unwanted, "eager"))]
 
     def _union(self, words: list[str], indirect: str) -> set[str]:

@@ -12,11 +12,12 @@ from nbtools.errors import Error
 from nbtools.graph.nodes import Node, Ref
 from nbtools.jinja.context import Context
 from nbtools.jinja.observer import Observer
-from nbtools.jinja.relation import Column, Relation
+from nbtools.jinja.relation import Column, Relation, StringColumn
 from nbtools.jinja.scope import Scope
 from nbtools.results.base import Finding
 
-_BACKTICK_DIALECTS = frozenset({"bigquery", "databricks", "hive", "mysql", "spark"})
+_HIVE_LIKE = frozenset({"bigquery", "databricks", "hive", "spark"})
+_BACKTICK_DIALECTS = _HIVE_LIKE | {"mysql"}
 
 
 class NodeContext(Context, ABC):
@@ -72,7 +73,8 @@ class NodeContext(Context, ABC):
 
     @cached_property
     def name_api(self) -> SimpleNamespace:
-        return SimpleNamespace(Relation=Relation(_quote_mark=self.quote_mark), Column=Column)
+        column = StringColumn if self.dialect in _HIVE_LIKE else Column
+        return SimpleNamespace(Relation=Relation(_quote_mark=self.quote_mark), Column=column)
 
     @property
     def name_nbtools(self) -> SimpleNamespace:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 from nbtools.engines import relation as engines
 from nbtools.errors import Error
@@ -165,6 +165,8 @@ class Column:
     numeric_scale: int | None = None
     _quote_mark: str = field(default='"', compare=False, repr=False)
 
+    TEXT_TYPE: ClassVar[str] = "TEXT"
+
     name = property(lambda self: self.column)
     quoted = property(lambda self: engines.quote(self.column, self._quote_mark))
 
@@ -180,9 +182,9 @@ class Column:
             return cls(name, sized[1], int(sized[2]))
         return cls(name, sized[1], None, int(sized[2]), int(sized[3]))
 
-    @staticmethod
-    def translate_type(dtype: str) -> str:
-        return "TEXT" if dtype.upper() == "STRING" else dtype
+    @classmethod
+    def translate_type(cls, dtype: str) -> str:
+        return cls.TEXT_TYPE if dtype.upper() == "STRING" else dtype
 
     @staticmethod
     def string_type(size: int) -> str:
@@ -240,3 +242,9 @@ class Column:
 
     def literal(self, value: Any) -> str:
         return f"{value}::{self.data_type}"
+
+
+class StringColumn(Column):
+    """The column of a database that has no type called TEXT."""
+
+    TEXT_TYPE = "STRING"

@@ -51,6 +51,9 @@ class Runtime:
             return sql
         from nbtools import dialects
 
+        if dialect == "bigquery":
+            engine.use_utc()
+
         def columns(name: tuple[str, ...]) -> dict[str, str] | None:
             return dict(engine.columns(engine.relation(*reversed(name[-3:])))) or None
 

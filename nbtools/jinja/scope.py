@@ -41,6 +41,7 @@ class Scope:
     )  # dbt_project.yml by package
     macros: Library = field(default_factory=Library)
     docs: dict[str, str] = field(default_factory=dict)
+    selectors: list[dict[str, Any]] = field(default_factory=list)  # of selectors.yml
     invocation: Invocation = field(default_factory=Invocation)
     revision: int = 0  # rises when any of the above changes in a way that a node may have read
 

@@ -52,6 +52,11 @@ class Job:
     def sql(self) -> str:
         return self.compiled.sql
 
+    @property
+    def compiled_queries(self) -> list[tuple[str, engines.Rows]]:
+        """What the node's own template asked; not its hooks or its strategy."""
+        return self.compiled.queries if "compiled" in vars(self) else []
+
     def build(self) -> NodeResult:
         """Raises an error at the user's own line if the node fails."""
         if self.node.language == "sqlx" and self.config.get("disabled"):
@@ -80,13 +85,6 @@ class Job:
 
             key_collisions.check(self, error)
 
-    def _remember_answers(self) -> None:
-        compiled = vars(self).get("compiled")
-        if compiled and (compiled.queries or self.context.defaults) and not self.session.is_scratch:
-            from nbtools.run import answers
-
-            answers.remember(self)
-
     def _build_relation(self, materialize: materializations.Materialize) -> None:
         self.result.relation = self.relation.label
         self.start(incremental=self.session.is_incremental(self.node))
@@ -102,7 +100,6 @@ class Job:
                 with self.recording():
                     materialize(self) if is_custom else self.between_hooks(materialize)
                 ownership.record(self, is_ours)
-                self._remember_answers()
         if not is_custom:
             self.run_hooks("post-hook", in_transaction=False)
 

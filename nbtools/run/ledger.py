@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import STATE_SCHEMA, Relation
@@ -21,6 +22,7 @@ class Build(NamedTuple):
     inputs: str  # a digest of its parents' builds; of a seed, its rows
     columns: list[str]  # of a table: they tell it from another that has since taken its name
     is_ours: bool  # false when we only load into somebody else's table
+    answers: Mapping[str, Any] = {}  # what its macros' queries were told
 
 
 class Ledger:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error
+from nbtools.run import answers
 from nbtools.run.ledger import Build
 
 if TYPE_CHECKING:
@@ -53,7 +54,8 @@ def record(job: Job, is_owned: bool) -> None:
         inputs = session.freshness.inputs(node)
     definition = "" if job.options.empty else session.freshness.definition(node, reads)
     names = [column.name for column in columns]
-    session.ledger.put(job.relation, Build(definition, reads, inputs, names, is_owned))
+    told = answers.summarize(job.relation, job.compiled_queries, job.context.defaults)
+    session.ledger.put(job.relation, Build(definition, reads, inputs, names, is_owned, told))
 
 
 _SEED_ROWS_COMPARED = 10**12

@@ -25,12 +25,7 @@ def query(session: Session, sql: str, read: Callable[[str], T]) -> T:
     origin = Origin("Query", sql)
     compiled = compile_text(session.context(session.loose_node(origin)), origin, is_select=False)
     try:
-        sql = compiled.sql
-        if session.graph.tables.has_actions:
-            from nbtools.run.sqlx_names import localize
-
-            sql = localize(session, sql)
-        *before, last = list(sqltext.statements(sql)) or ["select null where false"]
+        *before, last = list(sqltext.statements(compiled.sql)) or ["select null where false"]
         for statement in before:
             session.engine.execute(statement)
         return read(last)

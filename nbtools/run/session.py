@@ -52,6 +52,14 @@ class Session(Runtime):
     def node(self, name: str) -> Node:
         return self.graph.named(name)
 
+    def translate(self, sql: str, dialect: str | None) -> str:
+        sql = super().translate(sql, dialect)
+        if self.graph.tables.has_actions:  # SQL may use the names that Dataform has for them
+            from nbtools.run.sqlx_names import localize
+
+            return localize(self, sql)
+        return sql
+
     def scratch(self, places: Mapping[str, Relation], **options: Any) -> Session:
         """The same project, with the nodes of these ids read and built in other relations."""
         places = {**self.places, **places}

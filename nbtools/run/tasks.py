@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from nbtools.errors import Error, did_you_mean
+from nbtools.graph import named_selectors
 from nbtools.graph.nodes import Node
 from nbtools.graph.selection import Selector
 from nbtools.results.base import Table
@@ -36,7 +37,7 @@ def select(
     selector = Selector(
         graph, indirect, {"state": lambda node, value: _in_state(session, node, value)}
     )
-    chosen = selector.select(wanted, unwanted)
+    chosen = named_selectors.select(selector, session.scope.selectors, wanted, unwanted)
     hints = {w: did_you_mean(w.strip("+@"), (n.name for n in graph)) for w in selector.unmatched}
     remarks = [f"'{word}' selects nothing. {hint}".strip() for word, hint in hints.items()]
     orphans = [node for node in chosen if node.is_test and not _can_run(session, node)]
