@@ -38,6 +38,7 @@ FOR_FEW_ROWS = {  # planning and compiling are nearly all of the cost of a tiny 
 @dataclass(frozen=True)
 class Cluster:
     url: str
+    warehouse: Path
     group: int  # the process group of the driver and its executors
 
     def executors(self) -> list[int]:
@@ -69,7 +70,14 @@ def cluster(folder: Path, tuning: Mapping[str, object] | None = None) -> Iterato
         **(tuning or {}),
     }
     command = [
-        *("nice", str(home / "bin" / "spark-submit"), "--master", "local-cluster[2,1,1024]"),
+        *(
+            "nice",
+            "-n",
+            "2",
+            str(home / "bin" / "spark-submit"),
+            "--master",
+            "local-cluster[2,1,1024]",
+        ),
         *(f"--conf={name}={value}" for name, value in settings.items()),
         *("--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"),
     ]
@@ -87,7 +95,7 @@ def cluster(folder: Path, tuning: Mapping[str, object] | None = None) -> Iterato
         )
     try:
         _wait_for(port, server, log)
-        yield Cluster(f"sc://{LOOPBACK}:{port}", server.pid)
+        yield Cluster(f"sc://{LOOPBACK}:{port}", folder / "warehouse", server.pid)
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGKILL)

@@ -52,7 +52,7 @@ def rename_tables(tree: exp.Expr, renamed: Mapping[Name, Name]) -> None:
     for table in stored_tables(tree):
         old = name_of(table)
         new = renamed.get(old, old)
-        if new == old:
+        if new == old and len(old) < 3:
             continue
         is_read = isinstance(table.parent, exp.From | exp.Join | exp.Merge | exp.Update)
         if is_read and not table.alias and new[-1] != old[-1]:

@@ -10,7 +10,7 @@ from sqlglot import exp
 from nbtools.dialects import Columns, Rename, quote
 from nbtools.dialects.mends.queries import VARIABLE_PREFIX
 from nbtools.dialects.steps import If, Piece, read_steps
-from nbtools.dialects.translation import translate_statements
+from nbtools.dialects.translation import tables_in, translate_statements
 from nbtools.errors import Error
 
 _WITHOUT_EFFECT = frozenset({"COMMIT", "GRANT", "REVOKE"})  # the action is one transaction anyway
@@ -36,6 +36,7 @@ class Script:
         self._columns, self._rename = columns, rename
         self._variables: dict[str, str] = {}  # their types, in the target's words
         self._temp_tables: set[str] = set()
+        self._is_rehearsal = False
 
     def translate(self, query: str) -> str:
         """A query, which may use the variables declared so far."""
@@ -46,6 +47,16 @@ class Script:
             self._run_block(read_steps(text))
         except _Return:
             return
+
+    def rehearse(self, text: str) -> None:
+        """Only learn the variables. One that needs a table which does not exist yet is NULL."""
+        self._is_rehearsal = True
+        try:
+            for step in read_steps(text):
+                if isinstance(step, Piece) and step.word() in ("DECLARE", "SET"):
+                    self._run_block([step])
+        finally:
+            self._is_rehearsal = False
 
     def close(self) -> None:
         """Drop the temporary tables, as the end of a script does."""
@@ -116,6 +127,14 @@ class Script:
     def _select(self, value: str) -> str:
         return self.translate(f"select {value}")
 
+    def _can_evaluate(self, value: str) -> bool:
+        if not (self._is_rehearsal and self._columns):
+            return True
+        rename = self._rename_unless_temporary
+        return all(
+            self._columns(rename(name)) for name in tables_in(f"select ({value})", self._source)
+        )
+
     def _value(self, expression: Piece) -> Any:
         return self._execute(self._select(f"({expression.text})"))[0][0]
 
@@ -129,7 +148,7 @@ class Script:
         kind, value = declaration[last_name + 1 : default], declaration[default + 1 :]
         if not kind.tokens and not value.tokens:
             raise Error("DECLARE needs a name, and a type or a DEFAULT.")
-        given = f"({value.text or 'null'})"
+        given = f"({value.text})" if value.tokens and self._can_evaluate(value.text) else "(null)"
         select = self._select(f"cast({given} as {kind.text.strip()})" if kind.tokens else given)
         for name in declaration[: last_name + 1].names():
             self._store(name, f"({select})")
@@ -147,13 +166,17 @@ class Script:
         for name in names:
             if name not in self._variables:
                 raise Error(f"SET names the variable {name}, which no DECLARE has defined.")
-        values = [f"({self._select(f'({select})')})"]
-        if assignment.word() == "(" and len(names) > 1:
+        if not self._can_evaluate(select):
+            values = ["null"] * len(names)
+        else:
+            values = [f"({self._select(f'({select})')})"]
+        if len(values) < len(names):
             self._store("", values[0])  # a struct, whose fields go to the names in order
             row = f"getvariable('{VARIABLE_PREFIX}')"
             values = [f"struct_extract_at({row}, {n + 1})" for n in range(len(names))]
         for name, value in zip(names, values, strict=True):
-            self._store(name, f"cast({value} as {self._variables[name]})")
+            kind = self._variables[name]
+            self._store(name, value if "NULL" in kind else f"cast({value} as {kind})")
 
     def _store(self, name: str, value: str) -> None:
         self._execute(f"set variable {quote(VARIABLE_PREFIX + name, self._target)} = {value}")

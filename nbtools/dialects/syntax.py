@@ -17,7 +17,8 @@ DEEPEST_NESTING = 100
 _OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET)
 _CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET)
 _AFTER_ITEM = {TokenType[name] for name in ("COMMA", "FROM", "R_PAREN", "SEMICOLON", "UNION")}
-_LINE_MARK = re.compile(r" /\* nbtools line (\d+) \*/")
+_CALL_MARK = "_nbtools_line_"
+_LINE_MARK = re.compile(rf"(?: /\* nbtools line |(?i:{_CALL_MARK}))(\d+)(?: \*/|_)")
 _LAST_NAME = re.compile(r"""(?:"(?:[^"]|"")*"|`(?:[^`]|``)*`|(?<![\w$@.])\w+)\Z""")
 _LONGEST_NAME = 300
 
@@ -95,13 +96,16 @@ def write(tree: exp.Expr, dialect: str) -> str:
 
 
 def write_on_lines(tree: exp.Expr, dialect: str, first_line: int = 1) -> str:
-    """Like `write`, with each column and table on its old line, for the database's errors."""
+    """Like `write`, with each column, table and unknown function on its old line."""
     for node in tree.walk():
         node.comments = None
     for reference in tree.find_all(exp.Column, exp.Table):
         first = next(iter(reference.parts), None)  # type: ignore[attr-defined]
         if isinstance(first, exp.Identifier) and (line := first.meta.get("line")):
             first.comments = [f"nbtools line {line}"]
+    for call in tree.find_all(exp.Anonymous):  # the user's own may well be missing
+        if isinstance(call.this, str) and (line := call.meta.get("line")):
+            call.set("this", f"{call.this}{_CALL_MARK}{line}_")
     *pieces, last = _LINE_MARK.split(write(tree, dialect))
     written, line = [], first_line
     for text, wanted in zip(pieces[::2], map(int, pieces[1::2]), strict=True):

@@ -12,7 +12,7 @@ from nbtools.dialects import Columns, Name, Rename, inference, names, rules
 from nbtools.dialects.mends import nested, statements
 from nbtools.dialects.syntax import parse, write, write_on_lines
 
-__all__ = ["parse", "translate_statements", "translate_tree", "write"]
+__all__ = ["parse", "tables_in", "translate_statements", "translate_tree", "write"]
 
 Types = tuple[tuple[str, str], ...]  # (name, type in the target's words)
 
@@ -34,7 +34,7 @@ def translate_statements(
     variables: Mapping[str, str] | None = None,
 ) -> tuple[str, ...]:
     """The statements to run. One of the source's may need a check to run before it."""
-    facts = _gather(_read(sql, source)[1], columns, rename, variables)
+    facts = _gather(tables_in(sql, source), columns, rename, variables)
     return _translated(sql, source, target, facts)
 
 
@@ -50,6 +50,10 @@ def translate_tree(
     """A copy of one statement that `write` turns into right SQL for the target."""
     facts = _gather(_table_names([tree]), columns, rename, variables)
     return _mended(tree.copy(), source, target, facts)
+
+
+def tables_in(sql: str, source: str) -> list[Name]:
+    return _read(sql, source)[1]
 
 
 @functools.lru_cache(maxsize=256)

@@ -65,6 +65,15 @@ def test_a_fault_is_named_at_its_line(script, text):
     assert failure.value.line == line
 
 
+def test_a_rehearsal_learns_variables_and_writes_nothing(script, database):
+    script.rehearse(
+        "declare a default (select max(id) from t); declare b default (select max(d) from absent);"
+        " declare c int64; set c = (select 1 from absent); delete t where true; set a = a + 1"
+    )
+    query = script.translate("select a, b, c, count(*) from t")
+    assert database.rows(query) == [(3, None, None, 2)]
+
+
 def test_a_variable_names_its_column_and_temp_tables_end(script, database):
     script.run("declare cutoff default 1; create temp table u as select cutoff")
     assert list(database.columns(("u",))) == ["cutoff"]

@@ -1,5 +1,6 @@
 """Each line of the .txt files is an expression and the result that its database documents."""
 
+import csv
 from fractions import Fraction
 from pathlib import Path
 
@@ -36,6 +37,14 @@ def test_expression_fails_by_name(empty_database, dialect, expression, expected)
     with pytest.raises((Error, duckdb.Error)) as failure:
         printed(empty_database, dialect, expression)
     assert expected[2:].lower() in str(failure.value).split("\n")[0].lower()
+
+
+@pytest.mark.postgres
+def test_postgres_itself_gives_those_values(psql):
+    cases = [case[1:] for case in VALUES if case[0] == "postgres"]
+    script = "".join(f"select ({expression})::text;\n" for expression, _ in cases)
+    found = [value for [value] in csv.reader(psql(script).splitlines())]
+    assert found == [expected.removesuffix(".0") for _, expected in cases]
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

@@ -11,7 +11,8 @@ WRITES = [
     ("bigquery", "insert t (id, v) values (3, div(7, 2))", [*START, (3, 3)]),
     (
         "bigquery",
-        "merge t using (select id, v from s) s on t.id = s.id when matched then update set t.v = s.v"
+        "merge t using (select id, v from s) s on t.id = s.id"
+        " when matched then update set t.v = s.v"
         " when not matched then insert row when not matched by source then delete",
         [(2, 7), (3, 9)],
     ),
@@ -31,6 +32,14 @@ WRITES = [
     ("postgres", "update t set v = t.v / s.v from s where s.id = t.id", [(1, 10), (2, 2)]),
     ("postgres", "delete from t using s where s.id = t.id and s.v / 2 = 3", [(1, 10)]),
     ("tsql", "update a set v = a.v / s.v from t a join s on a.id = s.id", [(1, 10), (2, 2)]),
+    ("tsql", "update t set v = v * 0.19; insert t select 3, 2.7", [(1, 1), (2, 3), (3, 2)]),
+    ("tsql", "insert t (v, id) values (2.7, 3)", [*START, (3, 2)]),
+    (
+        "tsql",
+        "merge t using s on t.id = s.id when matched then update set v = s.v * 0.5"
+        " when not matched then insert (id, v) values (s.id, s.v * 0.5);",
+        [(1, 10), (2, 3), (3, 4)],
+    ),
     ("tsql", "delete a from t a join s on a.id = s.id", [(1, 10)]),
 ]
 NAMES = [
@@ -95,6 +104,12 @@ def test_refusal_names_the_construct_and_its_line(dialect, sql, cause, line):
         translate(sql, dialect)
     assert cause in failure.value.message
     assert failure.value.line == line
+
+
+def test_literal_columns_are_int64(run):
+    select = "select 1 as a, null as b, if(v > 1, -1, null) as c, case when true then 1.5 end as d"
+    types = [str(column[1]) for column in run(f"{select} from t", "bigquery").description]
+    assert types == ["BIGINT", "BIGINT", "BIGINT", "DOUBLE"]
 
 
 def test_names_stay_on_their_lines(run):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from sqlglot import exp
 from sqlglot.dialects.tsql import TSQL
 
@@ -66,6 +68,12 @@ _BIGQUERY_READS = {  # DuckDB would also read '1.5' as an integer and 'yes' as a
 def data_type(node: exp.DataType, context: Context) -> exp.Expr | None:
     if node.this in exp.DataType.TEXT_TYPES and not isinstance(node.parent, exp.Cast | exp.Convert):
         return exp.DataType.build("text")
+    if context.source == "tsql" and node.args.get("kind") and node.sql().lower() == "sysname":
+        return exp.DataType.build("text")
+    if node.this in (Type.BINARY, Type.VARBINARY):
+        node.set("expressions", None)
+    if node.this is Type.DATETIME2:  # DuckDB's nanoseconds end in 2262, short of 9999-12-31
+        return exp.DataType.build("timestamp")
     if node.this is Type.BIGDECIMAL and node.expressions:
         node.set("this", Type.DECIMAL)
     local = None if node.expressions else _TYPES.get(context.source, {}).get(node.this)
@@ -88,7 +96,9 @@ def cast(node: exp.Cast, context: Context) -> exp.Expr | None:
             return sql("encode(:x)", x=value)
         if pattern := _BIGQUERY_READS.get(to.this):
             return _cast_if_it_matches(node, pattern)
-    if source == "snowflake" and to.is_type(Type.BOOLEAN) and is_text(value):
+    if source == "tsql" and value.is_string and to.this in exp.DataType.TEMPORAL_TYPES:
+        value.set("this", re.sub(r"^(\d{4})(\d\d)(\d\d)\b", r"\1-\2-\3", value.name))
+    elif source == "snowflake" and to.is_type(Type.BOOLEAN) and is_text(value):
         words = "case lower(:x) when 'on' then 'true' when 'off' then 'false' else :x end"
         node.set("this", sql(words, x=value))
     elif source == "postgres" and to.meta.get("unsized"):

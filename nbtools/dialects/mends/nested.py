@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from sqlglot import Dialect, exp
 from sqlglot.optimizer.annotate_types import annotate_types
 
@@ -74,6 +76,22 @@ def concat_of_null(node: exp.ArrayConcat, _: Context) -> exp.Expr:
     for array in node.expressions:
         joined = sql(":a || :b", a=joined, b=array)
     return joined
+
+
+@mend("postgres", exp.ArraySize)
+def length_of_empty_array(node: exp.ArraySize, _: Context) -> exp.Expr | None:
+    return sql("nullif(:n, 0)", n=node) if node.expression else None
+
+
+@mend("postgres", exp.JSONBExtract, exp.JSONBExtractScalar)
+def json_path(node: exp.Func, context: Context) -> exp.Expr:
+    """#> and #>>, whose path such as {a,0} is a JSON pointer in all but spelling."""
+    path = node.expression
+    if not (path.is_string and re.fullmatch(r"\{[\w, ]+\}", path.name)):
+        refuse(node, "#> with this path", context)
+    pointer = "".join(f"/{step.strip()}" for step in path.name[1:-1].split(","))
+    function = "json_extract" if isinstance(node, exp.JSONBExtract) else "json_extract_string"
+    return sql(f"{function}(:x, :path)", x=node.this, path=pointer)
 
 
 @mend("bigquery", exp.RangeBucket)

@@ -32,6 +32,25 @@ def group_by_alias(node: exp.Select, _: Context) -> None:
             key.replace(value.copy())
 
 
+@mend("bigquery snowflake", exp.Alias)
+def literal_output(node: exp.Alias, context: Context) -> None:
+    """A column made of integer literals has 64 bits there, as has BigQuery's bare NULL."""
+    select, value = node.parent, node.this
+    if not isinstance(select, exp.Select):
+        return
+    is_stored = isinstance(select.parent, exp.Create | None) and context.source == "bigquery"
+    outcomes = [value]
+    if isinstance(value, exp.Case | exp.If):
+        choices = value.args.get("ifs") or [value]
+        outcomes = [choice.args["true"] for choice in choices]
+        outcomes += filter(None, map(value.args.get, ("default", "false")))
+    numbers = [each for each in outcomes if not isinstance(each, exp.Null)]
+    if all(each.is_int and abs(each.to_py()) < 2**31 for each in numbers) and (
+        numbers or is_stored
+    ):
+        node.set("this", exp.cast(value, "bigint"))
+
+
 @mend("snowflake postgres", exp.Values)
 def columns_of_values(node: exp.Values, _: Context) -> None:
     alias = node.args.get("alias")

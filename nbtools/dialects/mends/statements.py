@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from sqlglot import exp
 
+from nbtools.dialects.inference import is_decimal, is_float
 from nbtools.dialects.names import name_of
-from nbtools.dialects.rules import ANY, Context, fail, mend, refuse
+from nbtools.dialects.rules import ANY, Context, fail, mend, refuse, sql
 
 _ONE_MATCH_IN_MERGE = (
     "bigquery",
@@ -38,6 +41,8 @@ def standardize(tree: exp.Expr, context: Context) -> None:
         if joined:
             tree.set("using", _take_target_from(joined, tree, context))
     elif isinstance(tree, exp.Update) and context.source == "tsql" and tree.args.get("from_"):
+        if tree.this.alias:  # which T-SQL does not allow, so it is in standard form already
+            return
         sources = _take_target_from(tree.args["from_"].this, tree, context)
         if sources:
             sources[0].set("joins", [exp.Join(this=source) for source in sources[1:]])
@@ -107,6 +112,37 @@ def insert(node: exp.Insert, context: Context) -> None:
     if isinstance(node.this, exp.Tuple):
         for column in node.this.find_all(exp.Column):
             column.set("table", None)
+
+
+@mend("tsql", exp.Update, exp.Insert)
+def truncate_into_integers(node: exp.Update | exp.Insert, context: Context) -> None:
+    """T-SQL drops the fraction of a number stored in an integer column, where DuckDB rounds."""
+    target = (node.find_ancestor(exp.Merge) or node).this
+    table = target.this if isinstance(target, exp.Schema) else target
+    types = {name.lower(): kind for name, kind in context.tables.get(name_of(table), {}).items()}
+    if isinstance(node, exp.Update):
+        stored = [(each.this.name, each.expression) for each in node.expressions]
+    else:
+        listed = node.this.expressions if isinstance(node.this, exp.Schema | exp.Tuple) else ()
+        names = [column.name for column in listed] or list(types)
+        stored = [pair for row in _rows(node.expression) for pair in zip(names, row, strict=False)]
+    for name, value in stored:
+        kind = types.get(name.lower())
+        if (
+            kind
+            and kind.this in exp.DataType.INTEGER_TYPES
+            and (is_float(value) or is_decimal(value))
+        ):
+            value.replace(sql("trunc(:x)", x=value))
+
+
+def _rows(source: exp.Expr | None) -> Iterator[list[exp.Expr]]:
+    """The lists of values that an INSERT stores."""
+    if isinstance(source, exp.Values | exp.SetOperation | exp.Subquery):
+        for part in source.iter_expressions():
+            yield from _rows(part)
+    elif isinstance(source, exp.Tuple | exp.Select) and not source.is_star:
+        yield [value.unalias() for value in source.expressions]
 
 
 @mend(ANY, exp.Create)

@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from nbtools.engines.changes import Changes, Kept, Seen, Watch
+from nbtools.engines.identity import family
 from nbtools.engines.relation import Column, Relation
 from nbtools.engines.spark.edits import refuse
 from nbtools.engines.spark.store import Part
+from nbtools.engines.spark.versions import Version
 
 if TYPE_CHECKING:
     from nbtools.engines.spark.engine import Spark
@@ -50,6 +52,9 @@ class SparkChanges(Changes):
     def delete(self, relation: Relation, condition: str) -> None:
         self.engine.execute(f"delete from {relation} where {condition}")
 
+    def survives_as_text(self, kind: str) -> bool:
+        return family(kind) is not None and kind not in ("timestamp", "binary")
+
     def forget_versions(self, relation: Relation) -> None:
         store = self.engine.store
         current = store.version(relation)
@@ -69,21 +74,19 @@ class PartsWatch(Watch):
     _start: tuple[str, ...] = ()
     _removed: tuple[Part, ...] = ()
     _added: tuple[Part, ...] = ()
-    _views: tuple[Relation, ...] = ()
     _pinned: tuple[str, ...] = ()
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        store = self.engine.store
+        store, is_known = self.engine.store, self.seen.whole
+        self.places = {}  # the rows are in parts, which the history cannot hold on to
         self._start = store.version(self.relation).parts
         self._pin(*self._start)
         store.observers[self.relation.key] = self
         try:
             yield
-            self._sum_up()
-        except BaseException:
-            self.release()
-            raise
+            if not is_known:
+                self._sum_up()
         finally:
             del store.observers[self.relation.key]
 
@@ -115,14 +118,9 @@ class PartsWatch(Watch):
             if self.seen.written is not None:
                 self.seen = replace(self.seen, written=self.seen.written + added.rows)
 
-    def release(self) -> None:
-        store = self.engine.store
-        with contextlib.suppress(Exception):
-            for view in self._views:
-                self.engine.drop(view)
-        store.pinned.difference_update(self._pinned)
-        store.versions.discard(name for name in self._pinned if name.startswith("temp"))
-        self._views = self._pinned = ()
+    def release(self, but: Sequence[Relation] = ()) -> None:
+        super().release(but)
+        self.engine.store.unpin(self._pinned)
 
     def _pin(self, *names: str) -> None:
         self._pinned += names
@@ -136,6 +134,7 @@ class PartsWatch(Watch):
         start = self._view(self.engine.store.versions.select(self._start))
         count = self.engine.count(start)
         if self.most_rows is not None and count > self.most_rows:
+            self.engine.drop(start)
             self.seen = replace(self.seen, too_large=True)
         else:
             self.seen = replace(self.seen, old=Kept(start, count))
@@ -147,6 +146,5 @@ class PartsWatch(Watch):
 
     def _view(self, select: str) -> Relation:
         view = self.engine.new_temp_relation("kept")
-        self.engine.create_view(view, select)
-        self._views += (view,)
+        self.engine.store.put(view, Version("view", view=select))
         return view

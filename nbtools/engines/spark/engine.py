@@ -40,7 +40,7 @@ class Spark(Engine):
 
     def __init__(self, url: str) -> None:
         super().__init__()
-        self._link = Link(url, self.worker.check)
+        self._link = Link(url, lambda: self.worker.check())
         self.connection = self._link.session
         where = "select current_catalog(), current_schema()"
         self.database, self.default_schema = self._link.rows(where)[0]
@@ -85,6 +85,10 @@ class Spark(Engine):
 
         with self._result(sql) as result:
             return pd.DataFrame() if result is None else result.toPandas()
+
+    def arrow(self, sql: str) -> Any:
+        with self._result(sql) as result:
+            return result.toArrow()
 
     def sample(self, source: Relation | str, limit: int) -> Rows:
         with self._result(source if isinstance(source, str) else f"select * from {source}") as rows:
@@ -212,6 +216,7 @@ class Spark(Engine):
             yield
         finally:
             self._columns.clear()
+            self.store.unpin(self.store.pinned)  # those of a run that failed
             with contextlib.suppress(SparkError):
                 while self._frames:
                     self.drop(self._frames.pop())

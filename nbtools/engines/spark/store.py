@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -197,6 +197,13 @@ class Store:
                 self._link.run(f"drop view if exists {relation}")
             del self.temporary[relation.key]
         self._written += [name for name in before.parts if name not in self._written]
+
+    def unpin(self, names: Collection[str]) -> None:
+        """A table's own parts go when they are outdated; rows set aside go now."""
+        set_aside = [name for name in names if name in self.pinned and name.startswith("temp")]
+        self.pinned.difference_update(list(names))
+        self._written = [name for name in self._written if name not in set_aside]
+        self.versions.discard(set_aside)
 
     # Ending
 

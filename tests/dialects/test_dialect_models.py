@@ -1,0 +1,88 @@
+"""A warehouse's dbt model, with refs, hooks and built-in macros, built on DuckDB."""
+
+import datetime
+import hashlib
+
+import pandas as pd
+import pytest
+
+from nbtools import Error
+
+DIALECTS = ["bigquery", "snowflake", "postgres"]
+MACROS = {
+    "dbt_utils.generate_surrogate_key(['1', 'null'])": hashlib.md5(
+        b"1-_dbt_utils_surrogate_key_null_"
+    ).hexdigest(),
+    "dbt.cast(dbt.dateadd('month', 1, \"'2024-01-31'\"), 'date')": datetime.date(2024, 2, 29),
+    "dbt.cast(dbt.date_trunc('month', dbt.date(2024, 2, 9)), 'date')": datetime.date(2024, 2, 1),
+    "dbt.datediff(\"'2023-12-31'\", \"'2024-01-01'\", 'year')": 1,
+    "dbt.datediff(\"'2024-01-01 23:59:00'\", \"'2024-01-02 00:01:00'\", 'hour')": 1,
+    "dbt.datediff(\"'2024-01-15'\", \"'2024-01-01'\", 'week')": -2,
+    "dbt.last_day(dbt.date(2024, 2, 3), 'month')": datetime.date(2024, 2, 29),
+    "dbt.split_part(\"'a.b'\", \"'.'\", -1)": "b",
+    "dbt.position(\"'b'\", \"'ab'\")": 2,
+    "dbt.listagg('x', \"'-'\", 'order by x desc')": "b-a",
+    "dbt.listagg('x', \"'-'\", 'order by x desc', 1)": "b",
+    "dbt.bool_or(\"x = 'a'\")": True,
+    "dbt.array_append(dbt.array_concat(dbt.array_construct([1]), dbt.array_construct([2])), 3)": [
+        1,
+        2,
+        3,
+    ],
+    "dbt.safe_cast(\"'7'\", dbt.type_int())": 7,
+    "dbt.cast(\"'0.1'\", dbt.type_float())": 0.1,
+    'dbt.string_literal(dbt.escape_single_quotes("it\'s"))': "it's",
+    "dbt_utils.get_url_parameter(\"'http://a.b/c?id=7&x=1'\", 'id')": "7",
+    "dbt_utils.get_url_path(\"'http://a.b/c/d?id=7'\")": "c/d",
+    "dbt_utils.safe_divide(1, 0)": None,
+    "dbt_utils.width_bucket(5, 0, 10, 2)": 2,
+}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_built_in_macros_give_their_documented_results(project, dialect):
+    calls = ", ".join(f"{{{{ {call} }}}} as c{index}" for index, call in enumerate(MACROS))
+    project.model("calls", f"select {calls} from (select 'a' as x union all select 'b') t", dialect)
+    spine = "dbt_utils.date_spine('day', dbt.date(2024, 1, 1), dbt.date(2024, 1, 4))"
+    project.model("days", f"{{{{ {spine} }}}}", dialect)
+    project.run()
+    assert dict(zip(MACROS, project.engine.rows("from calls")[0], strict=True)) == MACROS
+    assert len(project.query("from days")) == 3
+
+
+@pytest.mark.parametrize(("dialect", "half"), [("bigquery", 1.5), ("postgres", 1), ("tsql", 1)])
+def test_one_setting_makes_a_whole_project_a_warehouses(project, dialect, half):
+    project.yaml(f"dialect: {dialect}", project=True)
+    project.seed(pd.DataFrame({"id": [1, 3]}), name="raw")
+    project.model(
+        "staged", "{{ config(materialized='ephemeral') }} select id from {{ ref('raw') }}"
+    )
+    project.model(
+        "halves",
+        "{{ config(materialized='incremental', unique_key='id', incremental_strategy='merge',"
+        " partition_by={'field': 'id'}, cluster_by=['id'],"
+        " post_hook='delete from {{ this }} where id = 1') }}"
+        " select id, id / 2 as half from {{ ref('staged') }}"
+        " {% if is_incremental() %} where id >= (select max(id) from {{ this }}) {% endif %}",
+    )
+    project.yaml("models: [{name: halves, columns: [{name: id, data_tests: [unique, not_null]}]}]")
+    project.run()
+    project.build()
+    assert project.engine.rows("from halves") == [(3, half)]
+
+
+def test_bigquery_days_end_in_utc_and_its_fingerprint_is_there(project):
+    project.connection.execute("set TimeZone = 'America/Los_Angeles'")
+    select = "select date(timestamp '2024-01-02 03:00:00+00') as d, farm_fingerprint('3true') as f"
+    project.model("m", select, "bigquery")
+    project.run()
+    assert project.engine.rows("from m") == [(datetime.date(2024, 1, 2), -4880158226897771312)]
+
+
+@pytest.mark.parametrize("fault", ["format('%t', id)", "idd", "no_such_function(id)", "id id id"])
+def test_a_fault_is_shown_on_the_users_line(project, fault):
+    project.seed(pd.DataFrame({"id": [1]}), name="raw")
+    start = "{% set n = 2 %}\n{# a\nnote #}\nselect\n  id / {{ n }} as half,\n"
+    project.model("m", start + fault + " as x\nfrom {{ ref('raw') }}", "bigquery")
+    with pytest.raises(Error, match="line 6"):
+        project.run("m")
