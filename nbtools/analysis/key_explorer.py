@@ -12,7 +12,7 @@ from nbtools.analysis.unique_sets import find_unique_sets
 from nbtools.engines.base import DatabaseError, Engine
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error
-from nbtools.results.base import Heading
+from nbtools.results.base import Heading, Table
 from nbtools.results.keys import Counts, Key, Step, Steps, UniqueSets, Values
 from nbtools.results.paging import Rows
 from nbtools.results.trace import Dispatch
@@ -26,7 +26,8 @@ MARKER = "a value equal to the NULL marker"
 EMPTY = "NULL against empty text"
 OTHER = "the project's own macro"
 
-_KEY, _ROWS, _CAUSE = "_nbtools_key", "_nbtools_rows", "_nbtools_cause"
+_SAMPLE_ROWS = 6
+_KEY, _DIGEST, _ROWS, _CAUSE = (f"_nbtools_{name}" for name in ("key", "digest", "rows", "cause"))
 
 
 class Recipe(NamedTuple):
@@ -37,6 +38,22 @@ class Recipe(NamedTuple):
     pieces: tuple[str, ...] | None
     nulls_as_empty: bool
     dispatches: tuple[Dispatch, ...]
+
+
+class _Listing(NamedTuple):
+    columns: str
+    table: Relation
+    order: str
+
+    @property
+    def select(self) -> str:
+        return f"select {self.columns} from {self.table} order by {self.order}"
+
+    def sample(self, engine: Engine) -> Table:
+        """The limit comes first, so that only the rows on show are hashed."""
+        first = f"select * from {self.table} order by {self.order} limit {_SAMPLE_ROWS}"
+        select = f"select {self.columns} from ({first}) as shown order by {self.order}"
+        return Table.of(*engine.sample(select, _SAMPLE_ROWS), engine.count(self.table))
 
 
 class KeyExplorer:
@@ -78,12 +95,10 @@ class KeyExplorer:
             self._free(n, names) for n in ("key", "rows", "cause", "joined")
         )
         hashed = f"{recipe.joined} as {joined}, " if recipe.joined else ""
-        start = f"select {listed}, {_KEY} as {key}"
-        duplicates = f"{start}, {_ROWS} as {rows} from {repeated} order by {_ROWS} desc, {listed}"
-        collisions = (
-            f"{start}, {_CAUSE} as {cause}, {_ROWS} as {rows} from {colliding}"
-            f" order by {_KEY}, {listed}"
-        )
+        of_duplicates = f"{listed}, {recipe.key} as {key}, {_ROWS} as {rows}"
+        of_collisions = f"{listed}, {_KEY} as {key}, {_CAUSE} as {cause}, {_ROWS} as {rows}"
+        duplicates = _Listing(of_duplicates, repeated, f"{_ROWS} desc, {listed}")
+        collisions = _Listing(of_collisions, colliding, f"{_KEY}, {listed}")
         found = Key(
             name=self._name,
             fields=fields,
@@ -96,15 +111,17 @@ class KeyExplorer:
             causes=causes,
             fragile=fragile,
             dispatches=recipe.dispatches,
+            collision_sample=collisions.sample(engine),
+            duplicate_sample=duplicates.sample(engine),
             explorer=self,
             rows=Rows(
                 engine, f"select {listed}, {hashed}{recipe.key} as {key} from {self._source}"
             ),
-            duplicate_rows=Rows(engine, duplicates),
-            colliding_rows=Rows(engine, collisions),
+            duplicate_rows=Rows(engine, duplicates.select),
+            colliding_rows=Rows(engine, collisions.select),
             steps=partial(self._steps, fields, recipe),
-            read_collisions=partial(self._each_row, collisions),
-            read_duplicates=partial(self._frame, duplicates),
+            read_collisions=partial(self._each_row, collisions.select),
+            read_duplicates=partial(self._frame, duplicates.select),
         )
         engine.drop_with(found, repeated, colliding)
         return found
@@ -112,25 +129,28 @@ class KeyExplorer:
     def _census(self, fields: list[str], recipe: Recipe) -> tuple[Counts, Relation, Relation]:
         """Reads the rows once, and keeps only the inputs that repeat and those that collide."""
         engine, listed = self._engine, ", ".join(fields)
-        keyed = f"select {listed}, {recipe.key} as {_KEY} from {self._source}"
+        # A number is far cheaper to group by than the key's text. It only picks the suspects.
+        keyed = f"select {listed}, hash({recipe.key}) as {_DIGEST} from {self._source}"
         census = engine.temp_table(
-            f"select {listed}, {_KEY}, count(*) as {_ROWS} from ({keyed}) as keyed"
-            f" group by {listed}, {_KEY}",
+            f"select {listed}, {_DIGEST}, count(*) as {_ROWS} from ({keyed}) as keyed"
+            f" group by {listed}, {_DIGEST}",
             "census",
         )
         try:
-            rows, inputs = engine.rows(f"select coalesce(sum({_ROWS}), 0), count(*) from {census}")[
-                0
-            ]
+            [(rows, inputs)] = engine.rows(
+                f"select coalesce(sum({_ROWS}), 0), count(*) from {census}"
+            )
             repeated = engine.temp_table(f"select * from {census} where {_ROWS} > 1", "repeated")
-            shared = f"select {_KEY} from {census} group by {_KEY} having count(*) > 1"
-            sharing = (
-                f"select c.* from {census} as c join ({shared}) as s"
-                f" on c.{_KEY} is not distinct from s.{_KEY}"
+            shared = f"select {_DIGEST} from {census} group by {_DIGEST} having count(*) > 1"
+            suspects = (
+                f"select *, {recipe.key} as {_KEY} from {census} where {_DIGEST} in ({shared})"
+            )
+            judged = (
+                f"select *, count(*) over (partition by {_KEY}) as _nbtools_sharers,"
+                f" {_cause(fields, recipe)} as {_CAUSE} from ({suspects}) as suspects"
             )
             colliding = engine.temp_table(
-                f"select *, {_cause(fields, recipe)} as {_CAUSE} from ({sharing}) as sharing",
-                "colliding",
+                f"select * from ({judged}) as judged where _nbtools_sharers > 1", "colliding"
             )
         finally:
             engine.drop(census)

@@ -32,7 +32,8 @@ def pieces_of(origin: Origin, spans: Sequence[Span]) -> tuple[Piece, ...]:
 
 
 def _ends_of_bodies(text: str, found: list[Tag]) -> dict[int, int]:
-    ends, opened = {}, []
+    ends: dict[int, int] = {}
+    opened: list[int] = []
     for tag in found:
         if edge := _BLOCK_EDGE.match(text, tag.start):
             if not edge[1] and opened:

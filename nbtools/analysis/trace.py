@@ -12,13 +12,17 @@ from nbtools.graph.nodes import Node
 from nbtools.jinja.parsing import ParseContext
 from nbtools.results.base import Finding
 from nbtools.results.trace import FIRST_BUILD, INCREMENTAL, PARSE, RUN, Rendering, Trace
-from nbtools.run.answers import Answers
+from nbtools.run import answers
 from nbtools.run.session import Session
 
 
 def trace(session: Session, name: str) -> Trace:
     """Raises if the next run would not compile. Other passes keep their failure, to be shown."""
     node = session.node(name)
+    if node.language == "sqlx":
+        from nbtools.analysis import trace_sqlx
+
+        return trace_sqlx.trace(session, node)
     if node.language == "python" or node.kind in ("seed", "source", "unit_test"):
         what = "Python model" if node.language == "python" else node.kind.replace("_", " ")
         raise Error(f"{name} is a {what}, which has no template to trace.")
@@ -45,10 +49,9 @@ def _run_phase(
     context = session.context(node, incremental=incremental, observer=recorder)
     compiled = session.compile(node, context)
     queries, relation = recorder.queries, session.relation(node)
-    if queries and node.is_referable and session.engine.find(relation):
-        built_with = Answers(session.engine, relation)
+    if queries and session.engine.find(relation) and (build := session.ledger.get(relation)):
         queries = [
-            replace(query, change=built_with.change(sql, rows)) if rows else query
+            replace(query, change=answers.change(build.answers, sql, rows)) if rows else query
             for query, (sql, rows) in zip(queries, recorder.answers, strict=True)
         ]
     rendering = Rendering(

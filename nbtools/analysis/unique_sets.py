@@ -75,7 +75,8 @@ class _Search:
         if not unmet:
             yield chosen
         elif len(chosen) < size:
-            for column in sorted(min(unmet, key=len)):
+            narrowest = min(unmet, key=len)
+            for column in sorted(narrowest):
                 yield from self._guess(chosen | {column}, passed, size)
                 passed |= {column}
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from nbtools.errors import Error
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 NULLS_AS_EMPTY = "surrogate_key_treat_nulls_as_empty_strings"
-SAMPLE_ROWS = 6
 
 Values = Sequence[str | None]
 
@@ -81,6 +79,8 @@ class Key:
     causes: Mapping[str, int]  # how many keys collide for each reason
     fragile: tuple[Fragile, ...]
     dispatches: tuple[Dispatch, ...]
+    collision_sample: Table = field(repr=False)
+    duplicate_sample: Table = field(repr=False)
     explorer: Explorer = field(repr=False)
     rows: Rows = field(repr=False)
     duplicate_rows: Rows = field(repr=False)
@@ -99,14 +99,6 @@ class Key:
             raise Error(f"There is no row {number}: {self.name} has {self.counts.rows:,}.")
         [row] = self.rows.page(PageRequest(offset=number - 1, limit=1)).rows
         return self.steps(row[: len(self.fields)])
-
-    @cached_property
-    def collision_sample(self) -> Table:
-        return self.colliding_rows.page(PageRequest(limit=SAMPLE_ROWS))
-
-    @cached_property
-    def duplicate_sample(self) -> Table:
-        return self.duplicate_rows.page(PageRequest(limit=SAMPLE_ROWS))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -61,6 +61,11 @@ class Call:
     dispatch: Dispatch | None = None
     calls: tuple[Call, ...] = ()
 
+    @property
+    def is_placeholder(self) -> bool:
+        """SQLX's `${...}`, which has no arguments."""
+        return self.name.startswith("${")
+
 
 class Piece(NamedTuple):
     """A tag of the template or the text between two, and the stretches of SQL that it made."""
@@ -105,6 +110,11 @@ class Trace(Result):
     @property
     def calls(self) -> list[Call]:
         return list(self.run.calls)
+
+    @property
+    def call_noun(self) -> str:
+        is_sqlx = any(call.is_placeholder for call in self.run.calls)
+        return "placeholder" if is_sqlx else "macro call"
 
     @property
     def changed(self) -> list[Query]:

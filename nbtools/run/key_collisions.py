@@ -9,7 +9,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from nbtools.errors import Error
+from nbtools.errors import Error, scrub
 from nbtools.jinja.running import RunContext
 from nbtools.results.base import Finding, Table
 from nbtools.run.compiled import Compiled
@@ -22,6 +22,7 @@ MACRO = "generate_surrogate_key"
 # Where nothing else points to a repeated key, a run looks no further than this.
 _ROWS_CHECKED = 100_000
 _SAMPLE_ROWS = 6
+_LONGEST_VALUE = 60
 
 
 def sites_in(compiled: Compiled, context: RunContext) -> list[KeySite]:
@@ -85,15 +86,29 @@ class _Check:
             )
             limit = None if is_unchecked else _ROWS_CHECKED
             return self._among_inputs(site, limit) if self._has_repeats(site.alias, limit) else None
-        diff = job.result.diff
-        if not (is_unique_key and diff and diff.counts["updated"]):
+        return self._after_load(site, is_unique_key=is_unique_key)
+
+    def _after_load(self, site: KeySite, *, is_unique_key: bool) -> Table | None:
+        """Only a small table is read whole: a large one's run must cost what its batch does."""
+        diff = self._job.result.diff
+        if diff is None:
             return None
+        is_small = (self._job.result.row_count or 0) <= _ROWS_CHECKED
         places = {column.name.lower(): index for index, column in enumerate(diff.columns)}
-        names = [*field_labels(site.call.fields), site.alias]
-        if all(name.lower() in places for name in names):
-            return self._among_replaced(site, diff.relation, [places[n.lower()] for n in names])
-        is_small = (job.result.row_count or 0) <= _ROWS_CHECKED
-        return self._among_inputs(site, _ROWS_CHECKED) if is_small else None
+        names = [name.lower() for name in (*field_labels(site.call.fields), site.alias)]
+        is_stored = all(name in places for name in names)
+        may_have_replaced = is_unique_key and diff.counts["updated"] > 0
+        if may_have_replaced and is_stored:
+            replaced = self._among_replaced(site, diff.relation, [places[name] for name in names])
+            if replaced:
+                return replaced
+        if not is_small:
+            return None
+        has_repeats = diff.counts["inserted"] > 0 and self._has_repeats(site.alias, None)
+        if is_stored:
+            return self._among_stored(site) if has_repeats else None
+        is_suspect = may_have_replaced or (has_repeats and is_unique_key)
+        return self._among_inputs(site, _ROWS_CHECKED) if is_suspect else None
 
     def _has_repeats(self, alias: str, limit: int | None) -> bool:
         job, key = self._job, self._engine.quote(alias)
@@ -101,9 +116,11 @@ class _Check:
             return False  # a cell shows a view's rows; nothing else pays to read them
         if alias.lower() not in (c.name.lower() for c in self._engine.columns(job.relation)):
             return False
-        rows = f"select {key} from {job.relation}" + (f" limit {limit}" if limit else "")
+        rows = str(job.relation)
+        if limit and (job.result.row_count is None or job.result.row_count > limit):
+            rows = f"(select {key} from {rows} limit {limit}) as r"
         return bool(
-            self._engine.value(f"select count(*) > count(distinct {key}) from ({rows}) as r")
+            self._engine.rows(f"select 1 from {rows} group by {key} having count(*) > 1 limit 1")
         )
 
     def _among_inputs(self, site: KeySite, limit: int | None) -> Table | None:
@@ -157,10 +174,7 @@ class _Check:
         return Table.of(*found) if found.rows else None
 
     def _finding(self, site: KeySite, rows: Table) -> Finding:
-        one, other = (
-            ", ".join("NULL" if value is None else f"'{value}'" for value in row[:-1])
-            for row in rows.rows[:2]
-        )
+        one, other = (", ".join(map(_literal, row[:-1])) for row in rows.rows[:2])
         return Finding(
             "key-collision",
             f"Different inputs get the same {site.alias or 'surrogate key'}, such as ({one}) and"
@@ -170,3 +184,10 @@ class _Check:
             " separator or for NULL.",
             rows,
         )
+
+
+def _literal(value: str | None) -> str:
+    if value is None:
+        return "NULL"
+    text = scrub(value)
+    return f"'{text}'" if len(text) <= _LONGEST_VALUE else f"'{text[:_LONGEST_VALUE]}…'"

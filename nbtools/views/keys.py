@@ -149,4 +149,7 @@ def _example(key: Key, row: int | None) -> View:
     if key.counts.collisions:
         first = key.collision_sample.rows[0][: len(key.fields)]
         return Fold("A colliding row, step by step", steps(key.steps(first)), open=True)
+    if key.counts.duplicates:
+        first = key.duplicate_sample.rows[0][: len(key.fields)]
+        return Fold("A repeated row, step by step", steps(key.steps(first)), open=True)
     return _example(key, 1) if key.counts.rows else None

@@ -46,7 +46,11 @@ def view(trace: Trace) -> Iterator[View]:
     elif not trace.parse:
         yield Code(trace.sql)
     if trace.run.calls:
-        yield Fold("Macro calls", calls(trace.run.calls, trace.run.unlisted_calls))
+        yield Fold(
+            f"{trace.call_noun.capitalize()}s",
+            calls(trace.run.calls, trace.run.unlisted_calls),
+            open=not trace.parse,
+        )
 
 
 def panel(trace: Trace) -> Panel:
@@ -57,10 +61,11 @@ def panel(trace: Trace) -> Panel:
 
 def heading(trace: Trace) -> Heading:
     run = trace.run
+    sent = sum(not query.used_default for query in run.queries)
     detail = joined(
         [
-            plural(len(run.calls), "macro call"),
-            plural(sum(not query.used_default for query in run.queries), "query", "queries"),
+            plural(len(run.calls), trace.call_noun),
+            plural(sent, "query", "queries") if sent or trace.parse else "",
             {FIRST_BUILD: "next: a first build", INCREMENTAL: "next: an incremental run"}.get(
                 run.title, ""
             ),
@@ -79,7 +84,7 @@ def alerts(trace: Trace) -> Iterator[View]:
         assert query.change
         added, removed, default = query.change
         facts = {"built with": default and f"the default {default}"}
-        facts |= {"new": _listed(added), "gone": _listed(removed)}
+        facts |= {"rows added": _listed(added), "rows gone": _listed(removed)}
         yield Callout(
             "Answer changed",
             f"{_sender(query)} gets another answer now than when {trace.name} was built.",
@@ -128,7 +133,8 @@ def builds(trace: Trace) -> View:
 def calls(made: Sequence[Call], unlisted: int = 0) -> Iterator[View]:
     for call in made[:_MOST_LISTED]:
         line = muted(f"line {call.line}  ") if call.line else ""
-        title = line, code(f"{call.name}({_short(call.arguments)})"), " → ", _short(call.result)
+        written = call.name if call.is_placeholder else f"{call.name}({_short(call.arguments)})"
+        title = line, code(written), " → ", _short(call.result) or muted("nothing")
         facts: dict[str, Text] = {}
         if _short(call.arguments) != call.arguments:
             facts["arguments"] = code(call.arguments)

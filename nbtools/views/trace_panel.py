@@ -16,7 +16,7 @@ from nbtools.views.sql_difference import BLANK_LINES
 
 class TracePanel(Panel):
     style = """
-        .nbt.nbt.live pre.pieces{white-space:pre-wrap;overflow-wrap:anywhere}
+        .nbt.nbt.live pre.pieces{white-space:pre-wrap;word-break:normal;overflow-wrap:anywhere}
         .nbt.live .pieces [data-value]{border-radius:3px}
         .nbt.live .pieces .tag{color:color-mix(in srgb,var(--info) 68%,currentColor)}
         .nbt.live .pieces [data-value]:hover{background:#8883}
@@ -27,7 +27,9 @@ class TracePanel(Panel):
         self._trace = trace
         self._passes = {one.title: one for one in (trace.parse, *trace.builds) if one}
         self._pass = Choice("Pass", {title: title for title in self._passes}, trace.run.title)
-        tabs = {"pieces": "Template and SQL", "queries": "Queries", "calls": "Macro calls"}
+        tabs = {"pieces": "Template and SQL"}
+        tabs |= {"queries": "Queries"} if any(one.queries for one in trace.builds) else {}
+        tabs |= {"calls": f"{trace.call_noun.capitalize()}s"}
         tabs |= {"phases": "Parse and run"} if trace.parse else {}
         tabs |= {"builds": "First and incremental"} if trace.other else {}
         self._tabs = Choice("Show", tabs)

@@ -9,7 +9,7 @@ PLACES = {
     "trailing comma and comment": "select KEY as k, -- the key\nfrom t; -- end",
     "from first": "from t select KEY as k",
     "cte": "with c as (select KEY as k from t) select count(*) from c",
-    "later cte": "with c(a, b) as materialized (select a, b from t), d as (select KEY k from c) from d",
+    "later cte": "with c(a, b) as materialized (from t), d as (select KEY k from c) from d",
     "cte named like its table": "with t as (select KEY as k from t) select * from t",
     "nested with": "with c as (from t), d as (with e as (from c) select KEY as k from e) from d",
     "recursive": "with recursive c as (select KEY as k, 1 as i from t union all"
@@ -34,15 +34,15 @@ PLACES = {
     "in a macro": "select {{ wrap('a', 'b') }} as k from t",
     "in an ephemeral": "select * from {{ ref('inlined') }}",
     "lazy list": "select {{ dbt_utils.generate_surrogate_key('AB' | map('lower')) }} as k from t",
-    "by keyword": "select {{ dbt_utils.generate_surrogate_key(field_list=['t.a', 't.b']) }} k from t",
+    "by keyword": "select {{ dbt_utils.generate_surrogate_key(field_list=['t.a', 'b']) }} from t",
 }
 
 
 @pytest.fixture
 def shop(project):
     project.connection.execute(
-        "create table t as from (values ('x-', 'y', 1), ('x', '-y', 2), ('p', 'q', 3), ('p', 'q', 4))"
-        " v(a, b, n)"
+        "create table t as from (values"
+        " ('x-', 'y', 1), ('x', '-y', 2), ('p', 'q', 3), ('p', 'q', 4)) v(a, b, n)"
     )
     project.macros(
         "{% macro wrap() %}lower({{ dbt_utils.generate_surrogate_key(varargs) }}){% endmacro %}"
@@ -83,7 +83,7 @@ def test_expressions_and_windows_are_fields(shop):
     shop.run("m")
     [key] = shop.keys("m").keys
     assert key.is_unique
-    assert [field.name for field in key.fields][0] == "replace(a, '-', '')"
+    assert key.fields[0].name == "replace(a, '-', '')"
     assert {key.row(n).key for n in range(1, 5)} == set(shop.query("from m")["k"])
 
 

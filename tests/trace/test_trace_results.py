@@ -164,7 +164,7 @@ def test_secrets_stay_out_of_traces_and_stored_answers(project, monkeypatch):
     trace = project.trace("m")
     screen = Screen(views.panel(trace))
     pages = [screen.act("Show", str(tab)) for tab in range(4)]
-    stored = project.query("from _nbtools.answers").to_csv()
+    stored = project.query("from _nbtools.builds").to_csv()
     assert "hunter2" not in "".join([repr(trace), trace._repr_html_(), *pages, stored])
 
 

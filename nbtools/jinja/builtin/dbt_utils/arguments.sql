@@ -18,8 +18,10 @@
 {% endmacro %}
 
 {% macro _require_stored(relation, macro) %}
-  {% do dbt_utils._is_relation(relation, macro) %}
-  {% do dbt_utils._is_ephemeral(relation, macro) %}
+  {% if relation is string or relation.is_cte is not false %}
+    {% do dbt_utils._is_relation(relation, macro) %}
+    {% do dbt_utils._is_ephemeral(relation, macro) %}
+  {% endif %}
 {% endmacro %}
 
 {# A list that a query will fill is still empty or undefined while parsing, so only a run may refuse that. #}

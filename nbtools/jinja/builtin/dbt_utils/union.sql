@@ -99,7 +99,7 @@ limit 1
     {{ dbt.safe_cast(converted, column.data_type) }} = {{ original }}
   {%- elif first.is_number() or first.dtype.upper().startswith('DECIMAL') -%}
     cast({{ dbt.cast(converted, dbt.type_string()) }} as double) = {{ dbt.safe_cast(original, 'double') }}
-    and regexp_extract({{ original }}, '^0[0-9]', 0) = ''
+    and substring({{ original }}, 1, 2) not between '00' and '09'
   {%- elif first.dtype | upper == 'DATE' -%}
     cast({{ converted }} as timestamp) = {{ dbt.safe_cast(original, 'timestamp') }}
   {%- else -%}

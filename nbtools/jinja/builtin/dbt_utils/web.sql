@@ -15,7 +15,8 @@
 
 {% macro default__get_url_path(field) -%}
   {%- set address = dbt.split_part(dbt_utils._without(field, ['http://', 'https://']), "'?'", 1) -%}
-  regexp_extract({{ address }}, '/(.*)', 1)
+  {#- With a slash added at the end there is always one to find, and nothing after it. -#}
+  substring({{ address }}, {{ dbt.position("'/'", dbt.concat([address, "'/'"])) }} + 1)
 {%- endmacro %}
 
 {% macro get_url_parameter(field, url_parameter) %}
