@@ -29,9 +29,11 @@ def trace(session: Session, node: Node) -> Trace:
 
 
 def _rendering(title: str, action: Action, script: Script) -> Rendering:
-    origin, stretches = action.origin, []
+    origin = action.origin
+    stretches: list[Stretch] = []
     for part in script.parts:
-        stretches += [Stretch("\n---\n", 0, 0, is_literal=True)] * bool(stretches)
+        if part.text.strip() and any(stretch.text.strip() for stretch in stretches):
+            stretches.append(Stretch("\n---\n", 0, 0, is_literal=True))
         stretches += part.stretches
     whole = Sql.of(*stretches)
     made: defaultdict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)

@@ -163,7 +163,7 @@ def _node(parser: Parser, body: Body, name: str, cell: str | None) -> Node:
         language="sqlx",
         origin=action.origin,
         path=action.path,
-        fqn=(parser.package, *folders, name),
+        fqn=(parser.package, *folders, table),
         config=config,
         properties={"description": action.config.get("description", "")},
         refs=tuple(dict.fromkeys(_refs(action))),

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from nbtools.dialects.mends.queries import VARIABLE_PREFIX
 from nbtools.dialects.script import Script
 from nbtools.engines import sqltext
-from nbtools.engines.base import DatabaseError
+from nbtools.engines.base import DatabaseError, Engine
 from nbtools.errors import Error, scrub
 from nbtools.jinja.template import Span
 from nbtools.load.dataform import as_ref
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from nbtools.graph.nodes import Node
     from nbtools.jinja.running import RunContext
     from nbtools.run.job import Job
+
+_CREATES = r"(?:(?<=CREATE )|(?<=REPLACE ))(?=(?:TABLE|VIEW)\s+(?:IF NOT EXISTS\s+)?"
+_VARIABLE = re.compile(rf"getvariable\('{VARIABLE_PREFIX}\w+'\)", re.IGNORECASE)
 
 
 class Program:
@@ -51,6 +55,17 @@ class Program:
         glue = ("select * from (", "\n) as subquery where ")
         opening, closing = (self.action.sql(text).stretches[0] for text in glue)
         return Sql.of(opening, *query.stretches, closing, *where.stretches)
+
+    def query(self) -> Compiled:
+        compiled = self.compiled(self.select)
+        first, *others = map(sqltext.first_word, sqltext.statements(compiled.sql))
+        if others or first not in ("select", "with", "from", "("):
+            raise Error(
+                f"The SQL of type '{self.action.type}' must be one query.",
+                origin=self.node.origin,
+                hint="Other statements go in pre_operations, post_operations or an operation.",
+            )
+        return compiled
 
     def compiled(self, sql: Sql) -> Compiled:
         with self.placing(sql):
@@ -88,7 +103,10 @@ class Program:
 
     def _send(self, sql: str) -> list[tuple[Any, ...]]:
         self.sent.append(sql)
-        return self._context.engine.fetch(self._redirected(sql), limit=1).rows
+        engine, runtime = self._context.engine, self._context.runtime
+        if place := runtime.places.get(self.node.id):  # a stand-in for self() is temporary
+            sql = re.sub(_CREATES + re.escape(str(place)) + ")", "TEMPORARY ", sql, count=1)
+        return engine.fetch(self._redirected(sql), limit=1).rows
 
     def _redirected(self, sql: str) -> str:
         """In a replay, this points the source's name at the batches fed so far."""
@@ -107,7 +125,15 @@ def compile(context: RunContext) -> Compiled:
     for sql in program.parts.pre_operations:
         with program.placing(sql):
             program.script.rehearse(sql.text)
-    return program.compiled(program.select)
+    compiled = program.query()
+    compiled.sql = _VARIABLE.sub(lambda found: _literal(context.engine, found[0]), compiled.sql)
+    return compiled
+
+
+def _literal(engine: Engine, variable: str) -> str:
+    """A variable's value now, so that the SQL stands alone and shows its watermark."""
+    [(kind, text)] = engine.rows(f"select typeof({variable}), cast({variable} as string)")
+    return "NULL" if kind == '"NULL"' else f"CAST({engine.literal(text)} AS {kind})"
 
 
 def materialize(job: Job) -> None:
@@ -117,11 +143,12 @@ def materialize(job: Job) -> None:
         return
     program = Program(job.context)
     job.engine.create_schema(job.relation)
+    _give_stand_in_a_shape(job, program)
     if kind == "operations":
         _operate(job, program)
         return
     program.run(program.parts.pre_operations)
-    job.compiled = program.compiled(program.select)
+    job.compiled = program.query()
     job.result.sql = scrub(job.sql)
     if kind == "incremental":
         sqlx_incremental.materialize(job, program)
@@ -131,10 +158,19 @@ def materialize(job: Job) -> None:
         raise Error("A view cannot use a variable, which is gone when the script ends.")
     else:
         materializations.view(job)
-    if program.parts.post_operations:
+    if any(sql.text.strip() for sql in program.parts.post_operations):
         program.run(program.parts.post_operations)
         job.result.row_count = None
     program.script.close()
+
+
+def _give_stand_in_a_shape(job: Job, program: Program) -> None:
+    """Drift builds in a new place, but a full refresh's pre-operations would find a table."""
+    engine, node, own = job.engine, job.node, program.action.target.sql
+    if job.session.is_scratch and not job.existing:
+        real = engine.relation(node.alias, node.schema)
+        if any(own in sql.text for sql in program.parts.pre_operations) and engine.find(real):
+            engine.create_table(job.relation, f"select * from {real} where false")
 
 
 def _operate(job: Job, program: Program) -> None:

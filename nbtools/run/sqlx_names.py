@@ -100,10 +100,15 @@ class Names:
 
 def localize(runtime: Runtime, sql: str) -> str:
     """Let plain SQL say `my-project.dataset.table`, or "my-project".dataset.table."""
-    pieces, position = [], 0
-    for start, end, name in _bigquery_names(runtime, sql):
-        pieces += [sql[position:start], str(_relation(runtime, name))]
-        position = end
+    engine, pieces, position = runtime.engine, [], 0
+    projects = runtime.graph.tables.projects.keys() - {"", engine.database}
+    ticks_are_bigquerys = engine.quote_mark != "`"
+    if not ("`" in sql or any(project in sql for project in projects)):
+        return sql
+    for start, end, name in _dotted_names(sql):
+        if (len(name) == 3 and name[0] in projects) or (sql[start] == "`" and ticks_are_bigquerys):
+            pieces += [sql[position:start], str(_relation(runtime, name))]
+            position = end
     return "".join(pieces) + sql[position:]
 
 
@@ -115,12 +120,12 @@ def spells_out(runtime: Runtime, node: Node, table: Relation) -> bool:
     return any(
         runtime.engine.relation(name[-1], name[-2]).key == table.key
         for text in texts
-        for start, end, name in _bigquery_names(runtime, text)
+        for start, end, name in _dotted_names(text)
         if text[start:end] not in by_ref
     )
 
 
-def _bigquery_names(runtime: Runtime, sql: str) -> Iterator[tuple[int, int, Name]]:
+def _dotted_names(sql: str) -> Iterator[tuple[int, int, Name]]:
     run: list[sqltext.Token] = []  # names with the dots and hyphens between them
     for token in (*sqltext.tokens(sql), sqltext.Token("mark", "", len(sql))):
         joins = token.text in (".", "-") or (
@@ -130,9 +135,7 @@ def _bigquery_names(runtime: Runtime, sql: str) -> Iterator[tuple[int, int, Name
             run.append(token)
             continue
         name = tuple("".join(each.text.strip('`"') for each in run).split("."))
-        is_ticked = bool(run) and run[0].text.startswith("`")
-        is_known = len(name) == 3 and name[0] in runtime.graph.tables.projects
-        if all(name) and (is_known or (is_ticked and len(name) in (2, 3))):
+        if len(name) in (2, 3) and all(name):
             yield run[0].start, run[-1].end, name
         run = [token] if token.kind == "name" else []
 

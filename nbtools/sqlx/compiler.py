@@ -143,11 +143,7 @@ class _Compilation:
             full, *incremental = [self.script(action, each) for each in result["scripts"]]
             return replace(
                 action,
-                full=replace(
-                    full,
-                    pre_operations=_not_blank(full.pre_operations),
-                    post_operations=_not_blank(full.post_operations),
-                ),
+                full=full,
                 incremental=next(iter(incremental), None),
                 where=next(iter(self.sql(action, result["where"])), None),
                 inputs={
@@ -227,10 +223,6 @@ def _check_section(section: Section, kind: str, origin: Origin) -> None:
             origin=origin,
             line=section.statements[1][0].line,
         )
-
-
-def _not_blank(statements: tuple[Sql, ...]) -> tuple[Sql, ...]:
-    return tuple(sql for sql in statements if sql.text.strip())
 
 
 def _line_of(word: str, origin: Origin, start: int) -> int:

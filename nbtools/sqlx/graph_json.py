@@ -49,8 +49,8 @@ def _action(action: Action) -> Json:
         "parentAction": action.parent and _target(action.parent),
         "uniqueKey": config.get("uniqueKey"),
         "bigquery": _filled({key: config.get(key) for key in sorted(STORAGE_KEYS)}),
-        "preOps": _texts(full.pre_operations),
-        "postOps": _texts(full.post_operations),
+        "preOps": list(filter(str.strip, _texts(full.pre_operations))),
+        "postOps": list(filter(str.strip, _texts(full.post_operations))),
         "where": action.where and action.where.text,
         **{key: bool(config.get(key)) for key in ("disabled", "hasOutput", "materialized")},
     }

@@ -73,6 +73,7 @@ FAULTS = {
     "missing table": ("select *\nfrom ${resolve('raw', 'gone')}", "line 3", "gone"),
     "itself": ("select *\nfrom ${ref('a')}", "line 3", "${self()}"),
     "block with no space": ("select 1\npre_operations{ select 1 }", "line 3", "one space"),
+    "two statements": ("select 1 as a; select 2 as b", "", "one query"),
     "no query": ("-- nothing", "", "no query"),
 }
 

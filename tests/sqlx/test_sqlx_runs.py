@@ -326,3 +326,28 @@ def test_a_view_cannot_keep_a_variable(shop):
     shop.sqlx("v", 'config { type: "view" } pre_operations { DECLARE n DEFAULT 1 } select n as m')
     with pytest.raises(nbtools.Error, match="cannot use a variable"):
         shop.run("v")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DELETE FROM ${self()} WHERE id = 1",
+        "CREATE TABLE IF NOT EXISTS ${self()} (id INT64)",
+        "CREATE OR REPLACE TABLE ${self()} AS SELECT 1 AS id",
+    ],
+)
+def test_drift_runs_pre_operations_that_always_touch_the_table(shop, statement):
+    incremental(shop)
+    shop.sqlx("log", f'config {{ type: "incremental" }} {SELECT} pre_operations {{ {statement} }}')
+    assert shop.drift("log").total == 0
+    assert len(rows(shop)) == 2
+
+
+def test_drift_of_an_operation_with_output(shop):
+    shop.sqlx(
+        "log", f"config {{ hasOutput: true }} CREATE OR REPLACE TABLE ${{self()}} AS {SELECT}"
+    )
+    shop.run()
+    arrive(shop, "(3, '2024-01-03', 'new')")
+    assert shop.drift("log").counts == {"inserted": 1, "updated": 0, "deleted": 2}
+    assert len(rows(shop)) == 2

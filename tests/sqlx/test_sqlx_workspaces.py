@@ -3,7 +3,7 @@ import json
 import pytest
 
 import nbtools
-from nbtools.cli import main
+from nbtools import cli
 
 TABLE = 'config { type: "table" }\n'
 FILES = {
@@ -45,7 +45,7 @@ def test_tables_persist_under_the_workspaces_names(workspace, tmp_path, name):
 
 def test_the_shell_builds_selects_and_compiles(folder, capsys):
     def nbtools_says(*words):
-        assert main([*words, "--project-dir", str(folder)]) == 0
+        assert cli.run([*words, "--project-dir", str(folder)]) == 0
         return capsys.readouterr().out
 
     assert "total" not in nbtools_says("run", "-s", "tag:daily")
