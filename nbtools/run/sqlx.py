@@ -154,7 +154,7 @@ def materialize(job: Job) -> None:
         sqlx_incremental.materialize(job, program)
     elif kind == "table":
         job.create_table()
-    elif VARIABLE_PREFIX in job.sql:
+    elif _VARIABLE.search(job.sql):
         raise Error("A view cannot use a variable, which is gone when the script ends.")
     else:
         materializations.view(job)

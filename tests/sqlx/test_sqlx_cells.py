@@ -180,3 +180,10 @@ def test_replay_feeds_a_source_however_it_is_named(project, source):
     project.sqlx("a", f'config {{ type: "incremental" }} select * from {source} {newer}')
     steps = project.replay("a", source="t", by="day")
     assert [(s.diff.counts["inserted"], s.drift.total) for s in steps] == [(1, 0), (0, 1)]
+
+
+def test_replay_goes_through_a_view(project):
+    project.seed(pd.DataFrame({"n": [2, 1], "day": [1, 2]}), name="t")
+    project.sqlx("v", 'config { type: "view" } select * from ${ref("t")}')
+    project.sqlx("a", 'config { type: "incremental", uniqueKey: ["n"] } select * from ${ref("v")}')
+    assert [s.diff.counts["inserted"] for s in project.replay("a", source="t", by="day")] == [1, 1]
