@@ -88,8 +88,7 @@ def _run(words: list[str]) -> int:
         finally:
             for note in project.folder.profile.notes if project.folder else ():
                 print(scrub(note), file=sys.stderr)
-        if project.folder:
-            _write_artifacts(project, args, result, time.perf_counter() - started)
+        _write_artifacts(project, args, result, time.perf_counter() - started)
         if failure or not (args.quiet and isinstance(result, RunResults)):
             print(text(result), flush=True)
     if failure:
@@ -120,7 +119,7 @@ def _open(args: Namespace) -> Project:
 
 
 def _write_artifacts(project: Project, args: Namespace, result: Result, seconds: float) -> None:
-    if not isinstance(result, RunResults | Compilation):
+    if not (project.folder and isinstance(result, RunResults | Compilation)):
         return
     nodes = list(result) if isinstance(result, RunResults) else list(result.nodes)
     chosen = args.target_path or os.environ.get("DBT_TARGET_PATH")

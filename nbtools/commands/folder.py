@@ -25,7 +25,7 @@ def open_(project: Project, args: Namespace) -> Notice:
     choices = {key: getattr(args, key) for key in ("profiles_dir", "profile", "target")}
     project.load(args.path, args.database, **choices)
     parsed = parse.action(project, Namespace(vars=None))
-    assert isinstance(parsed, Notice)
+    assert isinstance(parsed, Notice) and project.folder
     target, engine = project.folder.target["name"], project.engine
     opened = f"Opened {project.workspace.scope.root}: target {target}, database {engine.database}."
     slips = dict.fromkeys(slip for node in project.workspace.graph for slip in node.slips)

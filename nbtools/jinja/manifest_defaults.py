@@ -32,7 +32,7 @@ def _column(column: Mapping[str, Any]) -> Entry:
 
 
 def _constraint(given: Any, **more: Any) -> Entry:
-    usual = {"warn_unenforced": True, "warn_unsupported": True, "to": None, "to_columns": []}
+    usual: Entry = {"warn_unenforced": True, "warn_unsupported": True, "to": None, "to_columns": []}
     return _with_keys(usual | more, "type name expression") | _with_keys(given, "")
 
 

@@ -12,13 +12,16 @@ from nbtools.errors import Error, did_you_mean
 from nbtools.load import packages
 from nbtools.load.definitions import Definition
 from nbtools.load.profile import Choice, Profile, read_profile, stand_in
-from nbtools.load.project_files import PROJECT_FILE, File, Package, Stamp
+from nbtools.load.project_files import PROJECT_FILE, File, Package, Stamp, read_origin, rendered
+from nbtools.load.properties import named_list
+from nbtools.load.yaml_text import read_mapping
 
 if TYPE_CHECKING:
     from nbtools.engines.base import Engine
     from nbtools.load.workspace import Workspace
 
 DATAFORM_FILES = ("workflow_settings.yaml", "dataform.json")
+_SELECTORS_FILE = "selectors.yml"
 _CLOCK_TICK_NS = 20_000_000  # a file's time moves in steps, so a new one may change unseen
 
 
@@ -85,6 +88,7 @@ class DbtFolder(Folder):
                 else Package(self.root, self._vars, is_root=True)
             )
             self._packages = [project, *packages.find_packages(project, self._vars)]
+            workspace.scope.selectors = self._selectors()
             self._project, self._layout = project, self._layout_stamps()
         files = {(one.name, file.path): file for one in self._packages for file in one.files()}
         read = {
@@ -101,9 +105,16 @@ class DbtFolder(Folder):
         # A renamed project gives its files new places but the same keys.
         workspace.sync(changed, set(gone) - {one.key for one in changed})
 
+    def _selectors(self) -> list[dict[str, Any]]:
+        if not (self.root / _SELECTORS_FILE).is_file():
+            return []
+        origin = read_origin(self.root / _SELECTORS_FILE, _SELECTORS_FILE)
+        listed = rendered(read_mapping(origin).get("selectors"), origin, self._vars, self.target)
+        return named_list(listed, "selectors", origin)
+
     def _layout_stamps(self) -> list[Stamp | None]:
         """Of what says which packages and folders there are."""
-        names = (PROJECT_FILE, ".dbtignore", *packages.LISTS)
+        names = (PROJECT_FILE, ".dbtignore", _SELECTORS_FILE, *packages.LISTS)
         paths = [package.root / name for package in self._packages for name in names]
         return [stamp_if_any(path) for path in (*paths, packages.install_folder(self._project))]
 

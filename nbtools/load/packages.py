@@ -49,12 +49,12 @@ def find_packages(project: Package, vars: Mapping[str, Any] | None) -> list[Pack
     unclaimed -= {name.removeprefix("dbt_") for name in wanted}
     if len(missing) > len(unclaimed):
         source, origin = wanted[missing[0]]
-        folder = install_folder(project).name
+        installed = install_folder(project).name
         raise Error(
             f"The package {missing[0]} is not installed.",
             origin=origin,
             line=None if "://" in source else origin.line_of(source),  # a URL may hold a token
-            hint=f"Run `dbt deps`, or put a copy of it in {folder}/{missing[0]}."
+            hint=f"Run `dbt deps`, or put a copy of it in {installed}/{missing[0]}."
             f" Only {BUILT_IN} is built in.",
         )
     return list(found.values())[1:]

@@ -150,6 +150,8 @@ def read_origin(file: Path, label: str) -> Origin:
         raise Error(f"The file cannot be read: {error}.", origin=Origin(label)) from None
 
 
-def rendered(value: Any, origin: Origin, vars: Mapping[str, Any] | None) -> Any:
-    """YAML that is read before there is a target: it sees the environment and --vars."""
-    return Context(Scope({}, invocation=Invocation(vars=vars or {}))).value(value, origin)
+def rendered(
+    value: Any, origin: Origin, vars: Mapping[str, Any] | None, target: Mapping[str, Any] = {}
+) -> Any:
+    """YAML that is read before the project is: it sees the environment and --vars."""
+    return Context(Scope(target, invocation=Invocation(vars=vars or {}))).value(value, origin)

@@ -77,3 +77,29 @@ def test_a_build_imports_nothing_heavy(folder):
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.strip() == ""
+
+
+SELECTORS = """
+selectors:
+- {name: usual, default: "{{ target.name == 'dev' }}", definition: {resource_type: seed}}
+- name: untested
+  definition:
+    union:
+    - {method: selector, value: usual}
+    - {method: fqn, value: a, children: true}
+    - exclude: ["test_name:not_null"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "names"),
+    [
+        ([], ["zips"]),
+        (["--selector", "untested"], ["a", "zips"]),
+        (["-s", "a"], ["a", "not_null_a_n"]),
+    ],
+)
+def test_a_named_selector_applies_when_asked_for_or_the_default(folder, capsys, flags, names):
+    (folder / "selectors.yml").write_text(SELECTORS)
+    assert cli.run(["ls", "--output", "name", *flags]) == 0
+    assert capsys.readouterr().out.split() == names
