@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from nbtools.engines.relation import Relation
@@ -56,13 +57,14 @@ class Write:
             verb = next((token for token in outline if _word(token) in ROW_VERBS), None)
         if verb is None or _word(verb) not in ROW_VERBS | _TABLE_VERBS:
             return None
-        head = [token for _, token in zip(range(14), outline, strict=False)]
+        head = list(islice(takewhile(lambda token: token.text != "(", outline), 14))
         lead_in = _LEAD_IN.match("".join(f" {_word(token)}" for token in head))
         skipped = lead_in[0].split() if lead_in else []
         if _word(verb) in _TABLE_VERBS and "table" not in skipped:
             return None
         name = _dotted(head[len(skipped) :])
-        return cls(sql, _word(verb), name, verb.start) if name else None
+        write = cls(sql, _word(verb), name, verb.start) if name else None
+        return None if write and write.verb == "copy" and "to" in write.words else write
 
     def may_write(self, relation: Relation) -> bool:
         return _unquoted(self.name[-1]) == relation.identifier.lower()

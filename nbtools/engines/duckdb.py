@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +13,7 @@ import duckdb
 
 from nbtools.engines import sqltext
 from nbtools.engines.base import DatabaseError, Engine
-from nbtools.engines.duckdb_catalog import Catalog, Entry, matches
+from nbtools.engines.duckdb_catalog import Catalog, Entry, columns_of, matches
 from nbtools.engines.duckdb_changes import DuckDBChanges
 from nbtools.engines.duckdb_errors import cannot_open, refusal
 from nbtools.engines.relation import STATE_SCHEMA, Column, Relation, RelationKind, Rows
@@ -25,6 +26,12 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Connection = duckdb.DuckDBPyConnection
+# In a scratch build `this` is temporary, and DuckDB creates nothing beside it unless told TEMP.
+_TEMP_NAMED = re.compile(
+    r"""\A((?:\s|--[^\n]*+|/\*(?s:.*?)\*/)*+create\s+(?:or\s+replace\s+)?)"""
+    r"""(?=(?:table|view)\s+(?:if\s+not\s+exists\s+)?"?temp"?\.)""",
+    re.IGNORECASE,
+)
 
 
 class DuckDB(Engine):
@@ -89,7 +96,7 @@ class DuckDB(Engine):
         return Rows(columns, self.rows(f"select columns(*)::varchar from {source} limit {limit}"))
 
     def user_statements(self, script: str) -> list[str]:
-        statements = super().user_statements(script)
+        statements = [_TEMP_NAMED.sub(r"\1temp ", one) for one in super().user_statements(script)]
         return [s for s in statements if not (self._is_looking and _outlives_rollback(s))]
 
     def find(self, relation: Relation) -> Relation | None:
@@ -99,9 +106,10 @@ class DuckDB(Engine):
     def columns(self, relation: Relation) -> tuple[Column, ...]:
         kind, columns = self._entry(relation)
         if kind is not None and columns is None:
-            columns = tuple(Column(*row[:2]) for row in self.rows(f"describe {relation}"))
-            if kind == "table":  # a view's columns change with its inputs
-                self._catalog.remember(relation, Entry(kind, columns))
+            if kind == "view":  # its columns change with its inputs
+                return tuple(Column(*row[:2]) for row in self.rows(f"describe {relation}"))
+            columns = self._table_columns(relation)
+            self._catalog.remember(relation, Entry(kind, columns))
         return columns or ()
 
     def describe(self, select: str) -> tuple[Column, ...]:
@@ -169,8 +177,9 @@ class DuckDB(Engine):
 
     def keep(self, relation: Relation) -> None:
         if self._is_looking:  # the rows that a write returns are held outside any transaction
+            copy = f"insert into {relation} from {relation} returning *"  # DELETE would shuffle
             try:
-                self._kept[relation] = self.connection.sql(f"delete from {relation} returning *")
+                self._kept[relation] = self.connection.sql(copy)
             except duckdb.Error as error:
                 self.worker.check()
                 raise refusal(error, "") from None
@@ -213,6 +222,15 @@ class DuckDB(Engine):
 
             functions.register(self.connection)
             self._has_functions = True
+
+    def _table_columns(self, relation: Relation) -> tuple[Column, ...]:
+        """Binding the name takes half as long as DESCRIBE."""
+        try:
+            return columns_of(self.connection.table(str(relation)))
+        except duckdb.Error as error:
+            self._may_be_aborted = True
+            self.worker.check()
+            raise refusal(error, "") from None
 
     def _entry(self, relation: Relation) -> Entry:
         if self.worker.is_current:

@@ -97,7 +97,7 @@ class Catalog:
             return Entry(None) if is_missing in str(error).lower() else None
         if bound.type != "TABLE_RELATION":
             return Entry("view")
-        return Entry("table", tuple(map(Column, bound.columns, map(str, bound.types))))
+        return Entry("table", columns_of(bound))
 
     def _look_up(self, relation: Relation) -> Entry:
         database = matches("db", relation.database or "temp")
@@ -112,6 +112,10 @@ def _changes_catalog(sql: str) -> bool:
     """Such a word counts only at the start of a statement, not in a string or a comment."""
     statements = sqltext.statements(sql) if ";" in sql else [sql]
     return any(_DDL.fullmatch(sqltext.first_word(statement)) for statement in statements)
+
+
+def columns_of(bound: duckdb.DuckDBPyRelation) -> tuple[Column, ...]:
+    return tuple(map(Column, bound.columns, map(str, bound.types)))
 
 
 def matches(column: str, name: str) -> str:

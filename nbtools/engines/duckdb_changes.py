@@ -325,9 +325,9 @@ def _replaces_whole_rows(merge: Merge, names: list[str]) -> bool:
 
 def _only_adds_a_column(write: Write) -> bool:
     """One that is NULL in every stored row."""
-    words = write.words
-    fills = {"default", "generated", "as", ","} & {*words}
-    return write.verb == "alter" and words[:2] == ["add", "column"] and not fills
+    if write.verb != "alter" or write.words[:2] != ["add", "column"]:
+        return False
+    return not {"default", "generated", "as", ","} & {*write.words}
 
 
 def _hides_rowid(columns: Sequence[Column]) -> bool:

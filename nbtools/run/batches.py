@@ -34,6 +34,7 @@ def build(job: Job, materialize: Materialize, is_ours: bool) -> None:
                     watch.attempt() if watch else contextlib.nullcontext(),
                     job.engine.transaction(),
                 ):
+                    _compile(job)
                     job.between_hooks(materialize)
             except Error as error:
                 if is_first:
@@ -48,3 +49,10 @@ def build(job: Job, materialize: Materialize, is_ours: bool) -> None:
         kept = f"The other {len(periods) - len(failures)} were kept."
         first.hint = f"{first.hint}\nBatches that failed: {', '.join(failures)}. {kept}".strip()
         job.result.status, job.result.error = "partial success", first
+
+
+def _compile(job: Job) -> None:
+    """As in dbt, the model's own SQL sees no period of a full refresh as incremental."""
+    job.context.incremental = job.is_incremental and not job.session.is_full_refresh(job.node)
+    _ = job.compiled
+    job.context.incremental = job.is_incremental

@@ -144,7 +144,7 @@ def _is_as_left(log: RunLog, entry: Entry, detail: Detail) -> bool:
     if found is None or found.kind != "table" or engine.columns(found) != detail.new_columns:
         return False
     if detail.texts is not None:
-        rows = small_tables.read(engine, found, entry.row_count)
+        rows = small_tables.read(engine, found, entry.row_count, entry.row_count)
         return rows is not None and small_tables.checksum(rows) == detail.checksum
     most_rows = entry.row_count if detail.checksum else -1
     return checksum(engine, found, most_rows) == (entry.row_count, detail.checksum)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from nbtools.engines.base import DatabaseError
 from nbtools.engines.changes import BATCH_SUFFIX
 from nbtools.engines.relation import Column, Relation
 from nbtools.errors import Error, did_you_mean
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 STRATEGIES = ("append", "delete+insert", "merge", "microbatch")
 _KEYED = ("delete+insert", "merge")
+_BY_SOURCE = re.compile("'by': 'source'", re.IGNORECASE)
+_CULPRIT = re.compile(r'update column (\w+)|column named "(.*?)"|"(.*?)"')
 _CASTS = re.compile(r"::|\b(?:cast|try_cast|round)\s*\(", re.IGNORECASE)
 
 
@@ -46,7 +49,7 @@ def check_built(job: Job) -> None:
 def _strategy_macro(job: Job) -> str:
     """Looked up on a full build too, so that a wrong name does not wait for the second run."""
     strategy = str(job.config.get("incremental_strategy") or "default")
-    macro = f"get_incremental_{strategy.replace('+', '_')}_sql"
+    macro = _macro_name(strategy)
     if not job.has_macro(macro):
         raise Error(
             f"There is no incremental strategy '{strategy}' on {job.engine.dialect}.",
@@ -56,6 +59,10 @@ def _strategy_macro(job: Job) -> str:
             or f"Choose one of {', '.join(STRATEGIES)}, or define the macro {macro}(arg_dict).",
         )
     return macro
+
+
+def _macro_name(strategy: str) -> str:
+    return f"get_incremental_{strategy.replace('+', '_')}_sql"
 
 
 def _predicates(job: Job) -> str | Sequence[str] | None:
@@ -98,14 +105,13 @@ def load(
         findings += keys.null_key()
     if keys and predicates and strategy in _KEYED:
         conditions = [predicates] if isinstance(predicates, str) else predicates
-        findings += keys.outside_predicates(table, conditions)
+        findings += keys.outside_predicates(script, conditions)
 
     is_safe = strategy == "merge" and keys is not None and keys.is_unique
     try:
         guards.run_strategy(engine, script, keys_are_unique=is_safe)
-    except Error as error:
-        _explain(error, schema_change.only_in(stored, arriving))
-        raise
+    except DatabaseError as error:
+        raise _explained(job, error, schema_change.only_in(stored, arriving)) from None
     if keys and engine.find(batch):
         findings += keys.duplicate_key(table)
     job.result.findings += findings
@@ -123,19 +129,27 @@ def _key_check(job: Job, rows: Relation) -> KeyCheck | None:
             line=job.node.origin.line_of("unique_key"),
             hint=did_you_mean(name, (column.name for column in columns)),
         )
-    clauses = job.config.get("merge_clauses") or {}
-    if "source" in re.findall(r"'by': '(\w+)'", str(clauses).lower()):
+    if _BY_SOURCE.search(str(job.config.get("merge_clauses"))):
         return None  # stored rows that match nothing are dealt with
     is_stored = UniqueKey.of(job.config, job.engine.columns(job.relation)).is_plain
     is_expression = is_used and job.result.strategy == "delete+insert" and keys.key.parts
     return keys if (keys.key.is_plain and is_stored) or is_expression else None
 
 
-def _explain(error: Error, absent: list[Column]) -> None:
-    named = [name for name, _ in absent if f'"{name}"' in error.message]
-    if named:
-        error.message = f"The table has the column {named[0]}, which the model no longer selects."
-        error.hint = (
-            "Set on_schema_change to append_new_columns or sync_all_columns, or rebuild with"
-            " --full-refresh."
+def _explained(job: Job, error: DatabaseError, absent: list[Column]) -> Error:
+    """A strategy's failure, at the line of the config or macro that names the culprit."""
+    culprits = ["".join(groups) for groups in _CULPRIT.findall(error.message)]
+    if gone := next((name for name, _ in absent if name in culprits), None):
+        return Error(
+            f"The table has the column {gone}, which the model no longer selects.",
+            hint="Set on_schema_change to append_new_columns or sync_all_columns, or rebuild with"
+            " --full-refresh.",
         )
+    name = _macro_name(job.result.strategy)
+    macro = job.context.macro(name) if job.result.strategy not in STRATEGIES else None
+    if macro:
+        error.hint = f"{error.hint}\nThis is in the SQL that {name} returned.".strip()
+    for origin in (*([macro.origin] if macro else []), job.node.origin):
+        if culprits and (line := origin.line_of(culprits[0])):
+            return error.at(origin, line)
+    return error

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from nbtools.engines import sqltext
+from nbtools.engines.dml import Write
 from nbtools.engines.relation import Column, Relation
 from nbtools.results.base import Finding, Table
 from nbtools.run.unique_key import UniqueKey
@@ -90,19 +91,18 @@ class KeyCheck:
             ),
         )
 
-    def outside_predicates(self, table: Relation, predicates: Sequence[str]) -> Iterator[Finding]:
+    def outside_predicates(self, script: str, predicates: Sequence[str]) -> Iterator[Finding]:
         """Asked before the load, which changes the rows that the predicates judge."""
-        inside = f"coalesce(({') and ('.join(predicates)}), false)"
-        if self.strategy == "merge":
-            same = (f"DBT_INTERNAL_SOURCE.{p} = DBT_INTERNAL_DEST.{p}" for p in self._parts)
-            select = (
-                f"select DBT_INTERNAL_DEST.* from {table} as DBT_INTERNAL_DEST"
-                f" join {self.rows} as DBT_INTERNAL_SOURCE on {' and '.join(same)}"
-                f" where not {inside}"
-            )
-        else:
-            alias = "" if isinstance(self.config["unique_key"], str) else "DBT_INCREMENTAL_TARGET"
-            select = f"select * from {table} {alias} where {self._in(self.rows)} and not {inside}"
+        writes = filter(None, map(Write.of, sqltext.statements(script)))
+        write = next((one for one in writes if one.merge or one.verb == "delete"), None)
+        if write is None:
+            return
+        rows = f"{write.target} where {self._in(self.rows)}"
+        if merge := write.merge:
+            same = (f"{merge.source_alias}.{part} = {write.alias}.{part}" for part in self._parts)
+            rows = f"{write.target} join {merge.source} on {' and '.join(same)} where true"
+        inside = "\n) and (".join(predicates)
+        select = f"select {write.alias}.* from {rows} and not coalesce(({inside}\n), false)"
         if total := self.engine.value(f"select count(*) from ({select}) as missed"):
             yield Finding(
                 "key-outside-predicate",

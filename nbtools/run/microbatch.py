@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from nbtools.errors import Error, did_you_mean
 
 MOST_PERIODS = 100_000
+_HOURS = {"hour": 1, "day": 24, "month": 730, "year": 8766}
 _ID_FORMATS = {"hour": "%Y%m%dT%H", "day": "%Y%m%d", "month": "%Y%m", "year": "%Y"}
 
 
@@ -49,21 +50,18 @@ def periods(
         first = _shifted(last, size, -lookback)
     else:
         first = _moment(config["begin"], "begin")
-    return list(_between(_shifted(first, size, 0), last, size))
-
-
-def _between(first: datetime, last: datetime, size: str) -> Iterator[Period]:
-    if first > last:  # as in dbt, one empty period still creates the table
-        yield Period(first.strftime(_ID_FORMATS[size]), first, _shifted(last, size, 1))
-    for count in range(MOST_PERIODS + 1):
-        start = _shifted(first, size, count)
-        if start > last:
-            return
-        yield Period(start.strftime(_ID_FORMATS[size]), start, _shifted(start, size, 1))
-    raise Error(
-        f"The run would have more than {MOST_PERIODS:,} batches.",
-        hint="Choose a later begin or a larger batch_size.",
-    )
+    first = _shifted(first, size, 0)
+    if (last - first) / timedelta(hours=_HOURS[size]) >= MOST_PERIODS:
+        raise Error(
+            f"The run would have more than {MOST_PERIODS:,} batches.",
+            hint="Choose a later begin or a larger batch_size.",
+        )
+    # As in dbt, a begin that lies ahead gives one empty period, which creates the table.
+    starts = [first]
+    while starts[-1] < last:
+        starts.append(_shifted(starts[-1], size, 1))
+    ends = [*starts[1:], _shifted(last, size, 1)]
+    return list(map(Period, (start.strftime(_ID_FORMATS[size]) for start in starts), starts, ends))
 
 
 def _shifted(moment: datetime, size: str, count: int) -> datetime:

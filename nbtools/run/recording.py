@@ -65,7 +65,8 @@ class _Record:
             }
         self.old_texts: list[Texts] | None = None if columns else []
         if columns and job.node.materialized == "table" and not job.config.get("unique_key"):
-            self.old_texts = small_tables.read(job.engine, job.relation, self.most_rows)
+            expected = self.log.latest.row_count if self.log.latest else None
+            self.old_texts = small_tables.read(job.engine, job.relation, self.most_rows, expected)
         if self.old_texts is not None:
             self.watch.seen = Seen(whole=True)
 
@@ -110,8 +111,9 @@ class _Record:
         if old is None:
             return False
         columns = self.detail.new_columns
-        is_alike = before in ((), columns)
-        new = small_tables.read(self.engine, job.relation, self.most_rows) if is_alike else None
+        new = None
+        if before in ((), columns):
+            new = small_tables.read(self.engine, job.relation, self.most_rows, job.result.row_count)
         if new is None:
             if before:
                 rows = self.engine.temp_table(small_tables.select(self.engine, before, old))

@@ -21,13 +21,18 @@ if TYPE_CHECKING:
 MOST_VALUES = 4_000
 
 
-def read(engine: Engine, table: Relation, most_rows: int) -> list[Texts] | None:
+def read(
+    engine: Engine, table: Relation, most_rows: int, expected: int | None
+) -> list[Texts] | None:
     """A table's rows, unless they are too many, or their text would not give them back."""
     columns = engine.columns(table)
+    most_rows = min(most_rows, MOST_VALUES // len(columns))
+    if (expected or 0) > most_rows:
+        return None
     if not all(engine.changes.survives_as_text(kind) for _, kind in columns):
         return None
-    most_rows = min(most_rows, MOST_VALUES // len(columns))
-    rows = engine.sample(table, most_rows + 1).rows
+    texts = ", ".join(f"cast({engine.quote(name)} as string)" for name, _ in columns)
+    rows = engine.fetch(f"select {texts} from {table}", most_rows + 1).rows  # LIMIT is slower
     return rows if len(rows) <= most_rows else None
 
 

@@ -20,6 +20,7 @@ OTHERS = [
     "insert into audit select * from orders",
     "create index by_id on orders (id)",
     "copy (select * from orders) to 'orders.csv'",
+    "copy orders (id) to 'orders.csv'",
     "/* delete from orders */",
     "delete",
 ]

@@ -149,6 +149,16 @@ def test_names_that_our_own_sql_might_use(project, name):
     project.undo(name)
 
 
+def test_a_fault_in_a_custom_strategy_is_shown_at_its_line(project):
+    project.macros(
+        "{% macro get_incremental_odd_sql(a) %}\n"
+        "delete from {{ a.target_relation }} where nope = 1\n{% endmacro %}"
+    )
+    run(project, "incremental_strategy='odd'", "select 1 as id")
+    with pytest.raises(nbtools.Error, match=r"2 \| delete from"):
+        project.run("m")
+
+
 def test_a_dynamic_pivot_can_be_built(project):
     result = run(project, "tags=[]", "pivot (select 'a' as c, 1 as x) on c using sum(x)")
     assert result.row_count == 1

@@ -30,7 +30,6 @@
 {% set key = config.get('merge_on_using_columns') or unique_key or [] -%}
 {% set conditions = equal_keys([key] if key is string else key, 'DBT_INTERNAL_DEST') or ['false'] -%}
 {% set shared = shared_merge_columns(source, dest_columns) -%}
-{{ config.get('sql_header') or '' }}
 merge into {{ target }} as DBT_INTERNAL_DEST
 using {{ source }} as DBT_INTERNAL_SOURCE
 on ({{ (conditions + normalize_incremental_predicates(incremental_predicates)) | join(') and (') }})
