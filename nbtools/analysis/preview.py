@@ -13,6 +13,7 @@ from nbtools.graph.nodes import Node
 from nbtools.results.paging import PageRequest, Rows
 from nbtools.results.preview import Preview
 from nbtools.run.compiled import Compiled
+from nbtools.run.freshness import is_built
 from nbtools.run.session import Session
 
 MOST_ROWS_COPIED = 1_000_000
@@ -56,13 +57,21 @@ def selecting(
                 yield Compiled(f"select * from {stored}"), ""
                 return
         node = session.node(subject) if isinstance(subject, str) else subject
-        compiled = _compile(session, node)
+        compiled, unbuilt = _compile(session, node), _unbuilt_parent(session, node)
         note = "as the next incremental run sees it" if session.is_incremental(node) else ""
         chosen = Compiled(_up_to(compiled.sql, cte), frames=compiled.frames) if cte else compiled
         try:
             yield chosen, note or ("from its SQL" if node.kind == "model" else "")
         except Error as error:
+            if unbuilt:
+                error.hint = f"{unbuilt} is not built yet. Run build -s +{unbuilt} first."
             raise compiled.placed(error, node.origin) from None
+
+
+def _unbuilt_parent(session: Session, node: Node) -> str | None:
+    parents = filter(None, (session.graph.find(ref, node) for ref in node.refs))
+    absent = (p for p in parents if is_built(p) and not session.engine.find(session.relation(p)))
+    return next((parent.name for parent in absent), None)
 
 
 def _compile(session: Session, node: Node) -> Compiled:

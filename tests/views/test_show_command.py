@@ -82,6 +82,13 @@ def test_a_bad_cte_is_explained(taxi, nb, cte, message):
         nb("show", "steps", "--cte", cte)
 
 
+def test_an_unbuilt_parent_is_named(project):
+    project.model("a", "select 1 as n")
+    project.model("b", "select * from {{ ref('a') }}")
+    with pytest.raises(Error, match="a is not built yet"):
+        project.show("b")
+
+
 def test_show_reads_the_table_until_the_model_is_edited(taxi):
     taxi.model("m", "{{ config(materialized='table') }} select 1 as a")
     taxi.run("m")
@@ -97,6 +104,13 @@ def test_show_writes_nothing_and_its_pages_outlive_it(taxi):
     assert shown.rows.page(PageRequest()) == shown.first
     assert taxi.connection.sql("select count(*) from cities").fetchall() == [(3,)]
     assert taxi.engine.find(taxi.engine.relation("m")) is None
+
+
+def test_pages_follow_the_querys_own_order(project):
+    project.model("m", "select range as n from range(400000) order by n desc")
+    rows = project.show("m").rows
+    pages = [rows.page(PageRequest(offset=at, limit=1)).rows for at in range(0, 400000, 100000)]
+    assert pages == [((str(n),),) for n in range(399999, 0, -100000)]
 
 
 def test_a_query_too_large_to_copy_is_paged_whole(taxi, monkeypatch):
