@@ -64,7 +64,7 @@ def _sample(session: Session, parent: Node, rows: int) -> Any:
 
 def _built(session: Session, node: Node, samples: Mapping[str, Any]) -> Any:
     """The model's rows in a full build from the samples, as an Arrow table."""
-    engine, places = session.engine, scratch.places(session, [node])
+    engine, places = session.engine, {node.id: session.engine.new_temp_relation()}
     try:
         with engine.looking():
             for id, sample in samples.items():

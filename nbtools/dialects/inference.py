@@ -18,7 +18,7 @@ from sqlglot.schema import MappingSchema
 from nbtools.dialects import Name
 from nbtools.dialects.names import name_of, stored_tables
 
-Type = exp.DataType.Type
+Type = exp.DType
 Tables = Mapping[Name, Mapping[str, exp.DataType]]
 _FLOATS = (Type.FLOAT, Type.DOUBLE)
 _DECIMALS = (Type.DECIMAL, Type.BIGDECIMAL, Type.MONEY, Type.SMALLMONEY)
@@ -202,8 +202,8 @@ def _number_type(node: exp.Expr, dialect: str) -> exp.DataType | Type | None:
         return None
     if isinstance(node, exp.Div):
         return Type.DOUBLE
-    digits = scale(left), scale(right)
-    return decimal(min(37, sum(digits) if isinstance(node, exp.Mul) else max(digits)))
+    scales = scale(left), scale(right)
+    return decimal(min(37, sum(scales) if isinstance(node, exp.Mul) else max(scales)))
 
 
 def _aggregate_type(node: exp.Sum | exp.Avg, dialect: str) -> exp.DataType | Type | None:
@@ -217,7 +217,7 @@ def _aggregate_type(node: exp.Sum | exp.Avg, dialect: str) -> exp.DataType | Typ
             return Type.BIGINT
         return decimal(9) if dialect == "bigquery" and is_decimal(value) else Type.DOUBLE
     if is_decimal(value):
-        return value.type
+        return decimal(scale(value))
     return decimal(0) if dialect == "postgres" and value.is_type(Type.BIGINT) else Type.BIGINT
 
 

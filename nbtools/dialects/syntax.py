@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from sqlglot import Dialect, ErrorLevel, exp
 from sqlglot.errors import ParseError, SqlglotError, TokenError, UnsupportedError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from nbtools.errors import Error
 
@@ -70,13 +70,15 @@ def _parse_statement(tokens: list[Token], sql: str, dialect: str) -> exp.Expr:
 def select_items(sql: str, dialect: str) -> Iterator[str]:
     """The text of each item of each select list."""
     starts: list[int | None] = [None]  # of the item being read, at each depth of brackets
-    previous = None
+    previous: TokenType | None = None
     for token in tokenize(f"{sql}\n;", dialect):
         kind, start = token.token_type, starts[-1]
         if start is not None and kind in _AFTER_ITEM and previous is not TokenType.DISTINCT:
             yield sql[start : token.start]
             starts[-1] = token.end + 1 if kind is TokenType.COMMA else None
-        if kind is TokenType.SELECT or (kind, previous) == (TokenType.DISTINCT, TokenType.SELECT):
+        if kind is TokenType.SELECT or (
+            kind is TokenType.DISTINCT and previous is TokenType.SELECT
+        ):
             starts[-1] = token.end + 1
         elif kind in (*_OPENING, TokenType.L_BRACE):
             starts.append(None)

@@ -59,8 +59,11 @@ _AS_TEXT = {  # by the start of the name of the value's type in DuckDB
     },
 }
 _BIGQUERY_READS = {  # DuckDB would also read '1.5' as an integer and 'yes' as a boolean
-    Type.BIGINT: r"\s*[+-]?(\d+|0[xX][[:xdigit:]]+)\s*",
+    Type.BIGINT: r"\s*[+-]?(\d+|0[xX][0-9a-fA-F]+)\s*",
     Type.BOOLEAN: "(?i)true|false",
+    Type.DATE: r"\d{4}-\d\d?-\d\d?",
+    **dict.fromkeys((Type.TIMESTAMP, Type.TIMESTAMPTZ), r"\d{4}-\d\d?-\d\d?([ Tt].*)?"),
+    **dict.fromkeys((Type.DOUBLE, Type.DECIMAL), "[^_]*"),
 }
 
 
@@ -94,7 +97,8 @@ def cast(node: exp.Cast, context: Context) -> exp.Expr | None:
     if source == "bigquery" and is_text(value):
         if to.is_type(Type.BINARY, Type.VARBINARY):
             return sql("encode(:x)", x=value)
-        if pattern := _BIGQUERY_READS.get(to.this):
+        pattern = _BIGQUERY_READS.get(to.this)
+        if pattern and not (value.is_string and re.fullmatch(pattern, value.name)):
             return _cast_if_it_matches(node, pattern)
     if source == "tsql" and value.is_string and to.this in exp.DataType.TEMPORAL_TYPES:
         value.set("this", re.sub(r"^(\d{4})(\d\d)(\d\d)\b", r"\1-\2-\3", value.name))
@@ -146,7 +150,7 @@ def _sized(text: exp.Expr, node: exp.Cast, source: str) -> exp.Expr:
 def _cast_if_it_matches(node: exp.Cast, pattern: str) -> exp.Expr:
     otherwise = "null" if isinstance(node, exp.TryCast) else "error(:complaint || :x)"
     template = f"case when not regexp_full_match(:x, :pattern) then {otherwise} else :cast end"
-    complaint = f"Bad {node.to.sql('bigquery')} value: "
+    complaint = f"Bad {node.to.sql('duckdb')} value: "
     return sql(template, x=node.this, pattern=pattern, complaint=complaint, cast=node)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from sqlglot import exp
 
 from nbtools.dialects.inference import Type, is_date, is_integer, is_text, is_unknown
@@ -133,6 +135,27 @@ def extract(node: exp.Extract, context: Context) -> exp.Expr | None:
     if context.source in _PARTS and unit in {*_WHOLE_DAYS, "hour", "minute", "second", "dayofyear"}:
         return sql("date_part(:unit, :x)", unit=unit, x=value)
     return None
+
+
+@mend("bigquery", exp.AtTimeZone)
+def at_time_zone(node: exp.AtTimeZone, _: Context) -> None:
+    """Its operand is an instant, even if the local table stores it without a zone."""
+    node.set("this", exp.cast(node.this, "timestamptz"))
+
+
+@mend("snowflake", exp.Anonymous)
+def to_timestamp(node: exp.Anonymous, context: Context) -> exp.Expr | None:
+    """sqlglot leaves it alone unless its argument is a literal."""
+    found = re.fullmatch(r"(try_)?to_timestamp(?:_ntz|(_ltz|_tz))?", node.name.lower())
+    if not found:
+        return None
+    if len(node.expressions) != 1:
+        refuse(node, f"{node.name.upper()} with a computed pattern or scale", context)
+    value = node.expressions[0]
+    if is_integer(value):  # its size tells whether it counts seconds, or a thousandth of them
+        sizes = "when abs(:x) < 31536000000 then 1000000 when abs(:x) < 31536000000000 then 1000"
+        value = sql(f"make_timestamp(cast(:x as bigint) * case {sizes} else 1 end)", x=value)
+    return sql(f"{found[1] or ''}cast(:x as timestamp{'tz' if found[2] else ''})", x=value)
 
 
 @mend("bigquery", exp.UnixSeconds)

@@ -137,12 +137,12 @@ def unnest(node: exp.Unnest, _: Context) -> exp.Expr | None:
         return None
     array, alias, offset = node.expressions[0], node.args.get("alias"), node.args.get("offset")
     name = alias.columns[0] if alias and alias.columns else None
-    elements = array.type.expressions if array.type and array.is_type(Type.ARRAY) else ()
+    elements = array.type.expressions if array.type and array.is_type(Type.ARRAY) else []
     holds_structs = bool(elements) and elements[0].is_type(Type.STRUCT)
     spreads = name is None or (holds_structs and not offset)
     if not (offset or spreads):
         return None
-    if spreads:
+    if spreads or name is None:
         outputs = [sql("unnest(:a, max_depth => 2)", a=array)]
     else:
         outputs = [sql("unnest(:a)", a=array).as_(name)]

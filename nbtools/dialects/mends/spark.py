@@ -306,7 +306,7 @@ def ordered_list(call: exp.Func, whole: exp.Expr, context: Context) -> exp.Expr 
         tests = " ".join(_comparison(f"f{n}", key) for n, key in enumerate(keys, 1))
         collected = _spark(f"array_sort(:x, (_a, _b) -> case {tests} else 0 end)", x=collected)
     listed = _spark("transform(:x, _a -> _a.f0)", x=collected)
-    picked = {
+    picked: dict[type, str] = {
         exp.First: "try_element_at(:x, 1)",
         exp.Last: "try_element_at(:x, -1)",
         exp.AnyValue: "try_element_at(array_compact(:x), 1)",
