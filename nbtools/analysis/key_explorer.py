@@ -143,7 +143,8 @@ class KeyExplorer:
             repeated = engine.temp_table(f"select * from {census} where {_ROWS} > 1", "repeated")
             shared = f"select {_DIGEST} from {census} group by {_DIGEST} having count(*) > 1"
             suspects = (
-                f"select *, {recipe.key} as {_KEY} from {census} where {_DIGEST} in ({shared})"
+                f"select *, {recipe.key} as {_KEY}, {_shape(recipe)} from {census}"
+                f" where {_DIGEST} in ({shared})"
             )
             judged = (
                 f"select *, count(*) over (partition by {_KEY}) as _nbtools_sharers,"
@@ -210,13 +211,20 @@ class KeyExplorer:
         return name
 
 
+def _shape(recipe: Recipe) -> str:
+    """The joined text and the lengths of its pieces, which together say what the pieces are."""
+    lengths = ", ".join(f"length({piece})" for piece in recipe.pieces or ["''"])
+    joined = recipe.joined or "null"
+    return f"{joined} as _nbtools_joined, concat_ws(',', {lengths}) as _nbtools_lengths"
+
+
 def _cause(fields: list[str], recipe: Recipe) -> str:
     """SQL for why this row's inputs share their key with others."""
     other = "'" + OTHER.replace("'", "''") + "'"
     if not (recipe.pieces and recipe.joined):
         return other
-    same_text = f"partition by {_KEY}, {recipe.joined}"
-    same_pieces = f"{same_text}, {', '.join(recipe.pieces)}"
+    same_text = f"partition by {_KEY}, _nbtools_joined"
+    same_pieces = f"{same_text}, _nbtools_lengths"
     alike = f"count(*) over ({same_pieces})"
 
     def null_meets(value: str) -> str:

@@ -5,8 +5,8 @@ This works on tokens, so it needs no parser and copes with any SQL that the data
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nbtools.engines import sqltext
@@ -19,6 +19,7 @@ _INPUT = "_nbtools_input_"
 _SET_OPERATORS = frozenset({"union", "intersect", "except"})
 _ROW_CLAUSES = ("from", "where", "group", "having", "window", "qualify")
 _CLAUSES = frozenset({"select", *_ROW_CLAUSES, "order", "limit", "offset"})
+_ITEM_ENDS = frozenset({"", ",", ")", *_CLAUSES, *_SET_OPERATORS})
 _QUERY_STARTS = frozenset({"select", "from", "values", "pivot", "unpivot", "("})
 
 
@@ -44,9 +45,14 @@ class KeySite:
     alias: str  # the column that the key becomes, if it is one
     cte: str
     selects: tuple[str, ...]  # ways to select the inputs, the most faithful first
+    branches: tuple[KeySite, ...] = ()  # the same column in the later selects of a union
 
     def inputs(self, engine: Engine, translate: Callable[[str], str] = str) -> Inputs:
-        """The first select that the database accepts. Never call this inside a transaction."""
+        """Never call this inside a transaction, which a select that does not bind would abort."""
+        each = [site._accepted(engine, translate) for site in (self, *self.branches)]
+        return _stacked(each, engine) if self.branches else each[0]
+
+    def _accepted(self, engine: Engine, translate: Callable[[str], str]) -> Inputs:
         refusals = []
         for written in self.selects:
             try:
@@ -92,19 +98,44 @@ def find_sites(sql: str, calls: Iterable[KeyCall]) -> list[KeySite]:
         if call.fields
         for span in query.occurrences(call.sql)
     )
-    sites: dict[tuple[KeyCall, int], KeySite] = {}
+    sites: dict[Hashable, KeySite] = {}
+    columns: dict[Hashable, Hashable] = {}
     for (start, end), call in found:
         place, site = query.site(call, start, end)
-        earlier = sites.setdefault((call, place), site)
-        if site.alias and not earlier.alias:
+        if (call, place) in sites:
+            if site.alias and not sites[call, place].alias:
+                sites[call, place] = site
+            continue
+        column = query.union_column(start, end)
+        first = columns.setdefault((column, len(call.fields)), (call, place)) if column else None
+        if first in sites and site.alias in ("", sites[first].alias):
+            sites[first] = replace(sites[first], branches=(*sites[first].branches, site))
+            sites[call, place] = replace(site, selects=())
+        else:
             sites[call, place] = site
-    return list(sites.values())
+    return [site for site in sites.values() if site.selects]
 
 
 def site_over(rows: str, fields: Sequence[str]) -> KeySite:
     """A key that stands in no model yet, over a relation or a select in brackets."""
     select = f"select *, {_as_inputs(fields)} from {rows}"
     return KeySite(KeyCall(tuple(fields), ""), "", "", (select,))
+
+
+def _stacked(branches: list[Inputs], engine: Engine) -> Inputs:
+    """A field whose type differs from branch to branch is taken as the text that is hashed."""
+    names = branches[0].fields
+    types = [{one.columns[index].type for one in branches} for index in range(len(names))]
+    selects = []
+    for one in branches:
+        fields = zip(map(engine.quote, one.fields), map(engine.quote, names), types, strict=True)
+        listed = ", ".join(
+            f"{own if len(kinds) == 1 else f'cast({own} as {engine.text_type})'} as {name}"
+            for own, name, kinds in fields
+        )
+        selects.append(f"select {listed} from ({one.sql}) as branch")
+    stacked = "\nunion all\n".join(selects)
+    return Inputs(stacked, engine.describe(stacked), names)
 
 
 def _as_inputs(fields: Sequence[str]) -> str:
@@ -173,6 +204,19 @@ class _Query:
             inner = self._openers[inner]
         site = KeySite(call, alias, cte, (*selects, f"select {inputs}"))
         return places[0] if places else start, site
+
+    def union_column(self, start: int, end: int) -> tuple[int, int] | None:
+        """The level of the union of which these tokens are a whole column, and its position."""
+        opener = self._openers[start]
+        body = self._split_with(self._levels[opener])[1]
+        listed = self._clauses(body, start).get("select", [])
+        operators = {self._keyword(index) for index in body} & _SET_OPERATORS
+        is_whole = self._word(start - 1) in ("select", "distinct", ",") and (
+            self._alias_at(end) or self._word(end) in _ITEM_ENDS
+        )
+        if operators != {"union"} or start not in listed or not is_whole:
+            return None
+        return opener, sum(self._words[index] == "," for index in listed if index < start)
 
     def _selects(
         self, clauses: dict[str, list[int]], inputs: str, key: range, alias: str
@@ -257,7 +301,7 @@ class _Query:
         elif self._keyword_or_mark(end):
             return ""
         is_cast = self._word(self._openers[end - 1] - 1) in ("cast", "try_cast")
-        is_last = self._word(end + 1) in ("", ",", ")", *_CLAUSES, *_SET_OPERATORS)
+        is_last = self._word(end + 1) in _ITEM_ENDS
         return _unquoted(self._tokens[end]) if self._word(end) and is_last and not is_cast else ""
 
     def _keyword_or_mark(self, index: int) -> bool:

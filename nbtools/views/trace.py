@@ -44,7 +44,7 @@ def view(trace: Trace) -> Iterator[View]:
     if trace.other:
         yield Fold("First build and incremental run", builds(trace), open=True)
     elif not trace.parse:
-        yield Code(trace.sql)
+        yield sql_or_error(trace.run)
     if trace.run.calls:
         yield Fold(
             f"{trace.call_noun.capitalize()}s",

@@ -17,6 +17,7 @@ PLACES = {
     "subquery": "select k from (select KEY as k from t) where k <> '' limit 1",
     "second branch": "select 'none' as k union all select KEY from t order by k limit 1",
     "first branch": "select KEY as k from t except select 'none' order by 1",
+    "both branches": "select KEY as k from t where n < 2 union all select KEY from t where n > 1",
     "wrapped": "select upper(KEY) as k from t",
     "cast": "select cast(KEY as uuid) as k from t",
     "replace": "select * replace (KEY as a) from t",
@@ -85,6 +86,15 @@ def test_expressions_and_windows_are_fields(shop):
     assert key.is_unique
     assert key.fields[0].name == "replace(a, '-', '')"
     assert {key.row(n).key for n in range(1, 5)} == set(shop.query("from m")["k"])
+
+
+def test_branches_of_a_union_may_differ_in_their_fields_types(shop):
+    other = "{{ dbt_utils.generate_surrogate_key(['a', '-n']) }}"
+    shop.model(
+        "m", f"select {other} as k from t union all select {KEY} from (select 'x-' a, '2' b)"
+    )
+    assert [finding.code for finding in shop.run("m")[0].findings] == ["key-collision"]
+    assert shop.keys("m").collisions.iloc[:, :2].to_numpy().tolist() == [["x", "-2"], ["x-", "2"]]
 
 
 def test_several_keys_are_told_apart(shop):
