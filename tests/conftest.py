@@ -1,4 +1,5 @@
 import pytest
+from postgres_server import psql  # noqa: F401
 
 import nbtools
 from nbtools.engines import connect

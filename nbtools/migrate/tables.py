@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -107,6 +108,18 @@ class Catalog:
     def schemas(self) -> set[str]:
         return {schema.lower() for schema in self.engine.schemas()}
 
+    def macros(self) -> list[str]:
+        """Definitions of the user's own SQL functions, which the script may call."""
+        found = self.engine.rows(
+            "select function_name, parameters, macro_definition from duckdb_functions()"
+            " where function_type = 'macro' and not internal and database_name = current_database()"
+            " order by function_oid"
+        )
+        return [
+            f"create macro {quote(name)}({', '.join(map(quote, parameters))}) as {body}"
+            for name, parameters, body in found
+        ]
+
     def place(self, database: str, schema: str, name: str, *, is_only_one: bool) -> Relation:
         """Where a table of the script is, or would be, in the user's database.
 
@@ -159,6 +172,12 @@ class Catalog:
 
 
 _NAME_FIELDS = ("database_name", "schema_name", "table_name")
+
+
+def define_macros(scratch: Engine, macros: list[str]) -> None:
+    for macro in macros:
+        with contextlib.suppress(Error):  # a statement that needs it is then reported by line
+            scratch.execute(macro)
 
 
 def source_name(relation: Relation, engine: Engine) -> str:

@@ -50,7 +50,7 @@ def view(migration: Migration) -> Iterator[View]:
             title,
             [*map(_statement, statements)],
             len(statements) <= 4,
-            "\n".join(map(_in_brief, statements)),
+            "".join(map(_in_brief, statements)),
         )
         title = plural(len(migration.models), "model")
         brief = "Wrote " + ", ".join(migration.written) if migration.written else ""
@@ -131,7 +131,7 @@ def _statement(each: Conversion) -> SideBySide:
 
 
 def _in_brief(each: Conversion) -> str:
-    return f"line {each.line}: {'in ' + ', '.join(each.models) if each.models else each.note}"
+    return f"\n  line {each.line}: {'in ' + ', '.join(each.models) if each.models else each.note}"
 
 
 def _models(migration: Migration) -> Iterator[View]:

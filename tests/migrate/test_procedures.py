@@ -8,14 +8,14 @@ insert into rides values (1, 7, null), (2, 20, 2), (3, 31, 3);
 create table tips (id int, tip int);
 insert into tips values (1, 5), (4, 6);
 """
-PROCEDURES = {  # each halves the fares above :least, takes the new tips, and counts the rides
+PROCEDURES = {  # each halves the fares above :floor_at, takes the new tips, and counts the rides
     "tsql": """
-        CREATE OR ALTER PROCEDURE dbo.settle @least INT = 10 AS
+        CREATE OR ALTER PROCEDURE dbo.settle @floor_at INT = 10 AS
         BEGIN
             SET NOCOUNT ON
             IF OBJECT_ID('tempdb..#new') IS NOT NULL DROP TABLE #new
             SELECT id, tip INTO #new FROM dbo.tips WITH (NOLOCK)
-            UPDATE dbo.rides SET fare /= 2 WHERE fare > @least
+            UPDATE dbo.rides SET fare /= 2 WHERE fare > @floor_at
             UPDATE r SET r.tip = ISNULL(n.tip, tip_before) FROM dbo.rides r
                 LEFT JOIN #new n ON n.id = r.id
                 CROSS JOIN (SELECT 0 AS tip_before) z WHERE n.id IS NOT NULL
@@ -25,26 +25,27 @@ PROCEDURES = {  # each halves the fares above :least, takes the new tips, and co
         END
         GO""",
     "postgres": """
-        create or replace procedure settle(least_fare int default 10) language plpgsql as $$
+        create or replace procedure settle(floor_at int default 10) language plpgsql as $$
         declare n int;
         begin
             create temp table new_tips on commit drop as select * from public.tips;
-            update rides set fare = fare / 2 where fare > least_fare;
+            update rides set fare = fare / 2 where fare > floor_at;
             update rides r set tip = t.tip from new_tips t where t.id = r.id;
             select count(*) into n from rides;
             raise notice 'rides: %', n;
             if n > 5 then delete from rides; else insert into rides values (0, n, null); end if;
         end $$;
-        call settle();""".replace("least_fare", "floor_at"),
+        call settle();""",
     "snowflake": """
-        create or replace procedure settle(least_fare number default 10) returns varchar language sql
-        as $$ declare n integer; begin
-            update db.public.RIDES set FARE = floor(fare / 2) where fare > :least_fare;
-            merge into rides r using tips t on r.id = t.id when matched then update set r.tip = t.tip;
+        create or replace procedure settle(floor_at number default 10) returns varchar
+        language sql as $$ declare n integer; begin
+            update db.public.RIDES set FARE = floor(fare / 2) where fare > :floor_at;
+            merge into rides r using tips t on r.id = t.id
+                when matched then update set r.tip = t.tip;
             select count(*) into :n from rides;
             insert into rides (id, fare) values (0, :n);
             return 'done';
-        end; $$;""".replace("least_fare", "floor_at"),
+        end; $$;""",
     "bigquery": """
         DECLARE floor_at INT64 DEFAULT 10; DECLARE n INT64;
         UPDATE `proj.shop.rides` SET fare = DIV(fare, 2) WHERE fare > floor_at;  # halve
@@ -61,7 +62,7 @@ def rows(project, model):
 @pytest.mark.parametrize("dialect", PROCEDURES)
 def test_procedure_becomes_a_chain_with_a_var(project, dialect):
     project.connection.execute(TABLES)
-    migration = project.migrate(PROCEDURES[dialect].replace("@least", "@floor_at"), dialect=dialect)
+    migration = project.migrate(PROCEDURES[dialect], dialect=dialect)
     assert migration.verified, repr(migration)
     migration.apply()
     project.run()
@@ -69,6 +70,17 @@ def test_procedure_becomes_a_chain_with_a_var(project, dialect):
     assert rows(project, model) == [(0, 3, None), (1, 7, 5), (2, 10, 2), (3, 15, 3)]
     project.run(full_refresh=True, vars={"floor_at": 25})
     assert rows(project, model) == [(0, 3, None), (1, 7, 5), (2, 20, 2), (3, 15, 3)]
+
+
+def test_tsql_deletes_duplicates_through_a_cte(project):
+    project.connection.execute(TABLES + "insert into tips values (1, 5), (4, 9)")
+    script = """with ranked as (
+        select *, row_number() over (partition by id order by tip) n from tips)
+        delete from ranked where n > 1"""
+    migration = project.migrate(script, "tsql")
+    migration.apply()
+    project.run()
+    assert (rows(project, "tips_final"), migration.verified) == ([(1, 5), (4, 6)], True)
 
 
 def test_a_text_var_stays_text(project):
@@ -83,7 +95,8 @@ def test_identity_and_clock_do_not_spoil_the_comparison(project):
     migration = project.migrate(
         """
         create table src (code varchar(9))
-        create table dim (k int identity(10, 5) primary key, code varchar(9), at datetime default getdate())
+        create table dim (k int identity(10, 5) primary key, code varchar(9),
+            at datetime default getdate())
         merge dim d using (select distinct code from src) s on d.code = s.code
         when not matched by target then insert (code) values (s.code);
         """,

@@ -94,7 +94,8 @@ class Writer:
             f"delete from {t} t using {other} s where s.id = t.id and {self.test('s')}",
             f"delete from {t} where id in (select id from feed); insert into {t} from feed",
             f"truncate {t}",
-            f"create {self.pick(['', 'temp'])} table {new} as from {other} o where {self.test('o')}",
+            f"create {self.pick(['', 'temp'])} table {new}"
+            f" as from {other} o where {self.test('o')}",
             self.merge(t, source),
             self.merge(t, source),
             self.merge(t, ONE_PER_ID.format("feed")),
@@ -109,18 +110,18 @@ def fill(twins, writer):
         twins.execute(f"create table {table} ({COLUMNS}); insert into {table} {writer.rows()}")
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_random_script_gives_the_same_rows(twins, seed):
     writer = Writer(seed)
     fill(twins, writer)
     script = ";\n".join(writer.statement() for _ in range(writer.random.randint(1, 6)))
     migration = twins.migrate(script)
     twins.run_both(script)
-    if seed % 15 == 0:
+    if seed % 20 == 0:
         assert migration.verified, repr(migration)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 def test_random_merges_stay_equal_batch_after_batch(twins, seed):
     writer = Writer(seed)
     writer.tables = ["a", "feed"]

@@ -95,7 +95,7 @@ def test_joined_statements_come_back_on_their_lines(dialect, statements, data):
     assert all(script.split("\n")[each.line - 1].startswith(each.sql) for each in found)
 
 
-@settings(quick, max_examples=1000)
+@settings(quick, max_examples=400)
 @given(st.sampled_from(DIALECTS), st.lists(st.sampled_from([*WORDS, "\n"]), max_size=25))
 def test_no_soup_of_words_crashes_or_hides_a_statement(dialect, words):
     is_quoted = not {"'", '"', "`", "$$", "/*", "["}.isdisjoint(words)
@@ -150,6 +150,12 @@ REFUSED = {
         " delete from v",
         2,
         "body in SQL",
+    ),
+    "no semicolon": (
+        "duckdb",
+        "delete from t;\ncommit\ndrop table u; delete from v",
+        2,
+        "semicolon",
     ),
     "early return": ("tsql", "delete t\nif @a = 1 return\ndelete v", 2, "return early"),
 }

@@ -80,6 +80,17 @@ def test_a_merge_that_updates_every_column_is_caught_on_a_later_run(project, con
     assert is_right or "on run 2" in migration.verdict.counter_example.message
 
 
+def test_generated_rows_meet_on_a_key_of_several_columns(project):
+    project.connection.execute(
+        "create table t (a int, b text, c date, x int); create table u as from t"
+    )
+    project.yaml("sources: [{name: raw, schema: main, tables: [{name: t}]}]")
+    project.model("deletes_nothing", "from {{ source('raw', 't') }}")
+    script = "delete from t using u where t.a = u.a and t.b = u.b and t.c = u.c"
+    [first] = project.migrate(script, check="deletes_nothing").verdict.trials
+    assert first.outcome == "different"
+
+
 def test_a_random_pick_is_reported_and_does_not_count(shop):
     shop.connection.execute("insert into batch values (2, 9)")
     migration = shop.migrate("update t set x = b.x from batch b where b.id = t.id")

@@ -12,8 +12,9 @@ from nbtools.migrate.checking.samples import Rows, Sample
 from nbtools.migrate.rewriting import ddl
 from nbtools.migrate.rewriting.flow import Table
 from nbtools.migrate.rewriting.original import Action
+from nbtools.migrate.rewriting.plan import Plan
 from nbtools.migrate.rewriting.variables import given_as
-from nbtools.migrate.tables import Input
+from nbtools.migrate.tables import Input, define_macros
 from nbtools.results.migration import Outcome
 
 _DATABASE = "the_script"
@@ -24,6 +25,12 @@ _CLOCKS = {
     "time": ("current_localtime",),
     "timetz": ("get_current_time",),
 }
+# These hide the functions that tell the time, so that both sides stamp rows alike.
+_STOPPED_CLOCK = [
+    f"create macro {quote(name)}() as getvariable('nbtools_now')::{type_}"
+    for type_, names in _CLOCKS.items()
+    for name in names
+]
 
 
 class NoResult(Exception):
@@ -34,13 +41,13 @@ class NoResult(Exception):
 
 
 class Native:
-    def __init__(self, engine: Engine, actions: list[Action], lasting: Collection[Table]) -> None:
+    def __init__(self, engine: Engine, plan: Plan, lasting: Collection[Table]) -> None:
         """The `lasting` tables keep their rows from one run to the next."""
-        self.engine, self.actions, self.lasting = engine, actions, lasting
+        self.engine, self.actions, self.lasting = engine, plan.actions, lasting
         engine.execute(f"attach ':memory:' as {_DATABASE}")
-        _stop_clock(engine)
+        define_macros(engine, [*_STOPPED_CLOCK, *plan.macros])
         with self._in_use():
-            _stop_clock(engine)
+            define_macros(engine, [*_STOPPED_CLOCK, *plan.macros])
 
     def relation(self, key: str) -> Relation:
         return Relation(_DATABASE, "main", key)
@@ -86,7 +93,8 @@ class Native:
         names = ", ".join(quote(column.name) for column in columns)
         typed = ", ".join(f"{quote(c.name)}::{c.type} as {quote(c.name)}" for c in columns)
         allowed = " and ".join(f"({check}) is not false" for check in table.shape.checks) or "true"
-        return f"from (select {typed} from ({rows}) as listed({names})) as given where {allowed} {order}"
+        given = f"select {typed} from ({rows}) as listed({names})"
+        return f"from ({given}) as given where {allowed} {order}"
 
     def run(self, run: int) -> None:
         with self._in_use():
@@ -114,10 +122,3 @@ class Native:
             yield
         finally:
             self.engine.execute(f"use {quote(self.engine.database)}")
-
-
-def _stop_clock(engine: Engine) -> None:
-    """Hide the functions that tell the time, so that both sides stamp rows alike."""
-    for type_, names in _CLOCKS.items():
-        for name in names:
-            engine.execute(f"create macro {quote(name)}() as getvariable('nbtools_now')::{type_}")

@@ -40,8 +40,14 @@ class Recipe:
     nulls: float = 0
     repeats_keys: bool = False
     repeats_rows: bool = False
-    is_extreme: bool = False
+    has_edges: bool = False  # zero, negative, empty text, a leap day
+    has_limits: bool = False  # the least and the greatest of each type
     empties: float = 0
+
+    @property
+    def seats(self) -> int:
+        """How many different keys its rows are drawn from."""
+        return max(self.size // 2, 2) if self.repeats_keys else self.size + self.size // 3 + 1
 
 
 RECIPES = (
@@ -49,13 +55,14 @@ RECIPES = (
     Recipe("NULLs", 8, nulls=0.3),
     Recipe("duplicate keys", 6, nulls=0.1, repeats_keys=True),
     Recipe("duplicate rows", 5, nulls=0.15, repeats_rows=True),
-    Recipe("boundary values", 8, nulls=0.1, is_extreme=True),
+    Recipe("boundary values", 8, nulls=0.1, has_edges=True),
     Recipe("more rows, with NULLs", 60, nulls=0.2),
     Recipe("more rows, with duplicate keys", 24, nulls=0.2, repeats_keys=True),
+    Recipe("the limits of each type", 10, has_limits=True),
 )
-_LIMITS = {"tinyint": 7, "smallint": 15, "integer": 31, "bigint": 63, "hugeint": 127}
+_BITS = {"tinyint": 7, "smallint": 15, "integer": 31, "bigint": 63, "hugeint": 127}
 _TEXT_EDGES = ["", " ", "A", " a ", "it's", "é∑", "NULL", "0", "%"]
-_DATE_EDGES = ["1900-01-01", "1970-01-01", "2024-02-29 23:59:59.999999", "2023-12-31", "9999-12-31"]
+_DATE_EDGES = ["1900-01-01", "1970-01-01", "2024-02-29 23:59:59.999999", "2023-12-31"]
 
 
 class Generator:
@@ -74,12 +81,12 @@ class Generator:
         recipes = {each: for_table() for each in inputs}
         tables = [{each: self._rows(each, recipes[each]) for each in inputs} for _ in range(runs)]
         values = self.vars(parameters, varies=recipe is not RECIPES[0])
-        return Sample(recipe.label, tables, values, is_extreme=recipe.is_extreme)
+        return Sample(recipe.label, tables, values, is_extreme=recipe.has_limits)
 
     def vars(self, parameters: Sequence[Parameter], *, varies: bool) -> dict[str, str | None]:
         values = {}
         for each in parameters:
-            pool = self._pool(Column(each.name, each.type), 6, is_extreme=False)
+            pool = self._pool(Column(each.name, each.type), 6, RECIPES[0])
             is_drawn = pool and (each.is_required or (varies and self.random.random() < 0.3))
             values[each.name] = self.random.choice(pool) if is_drawn else each.default
         return values
@@ -88,7 +95,14 @@ class Generator:
         size = 0 if self.random.random() < recipe.empties else recipe.size
         stored, keys = table.shape.stored, table.shape.keys
         declared = {name for key in keys for name in key}
-        columns = [self._values(c, size, recipe, c.name in declared) for c in stored]
+        draw = self.random.choices if recipe.repeats_keys else self.random.sample
+        seats = draw(range(recipe.seats), k=size)
+        columns = [
+            self._values(
+                c, seats, recipe, is_key=c.name in declared or c.name.lower() in self.clues.keys
+            )
+            for c in stored
+        ]
         rows: list[Row] = list(zip(*columns, strict=True))
         if recipe.repeats_rows:
             rows += self.random.choices(rows, k=len(rows) // 2)
@@ -102,28 +116,30 @@ class Generator:
         return rows
 
     def _values(
-        self, column: Column, size: int, recipe: Recipe, is_declared: bool
+        self, column: Column, seats: list[int], recipe: Recipe, *, is_key: bool
     ) -> list[str | None]:
-        is_key = is_declared or column.name.lower() in self.clues.keys
-        is_unique = is_key and not recipe.repeats_keys
-        spread = size + size // 3 + 1 if is_unique else max(size // 2, 4)
-        pool = self._pool(column, spread, is_extreme=recipe.is_extreme and not column.counter)
-        if is_unique and len(pool) >= size:
-            values = self.random.sample(pool, size)
+        """Most rows take a key's value by their seat, so that keys of several columns meet too."""
+        pick = self.random
+        pool = self._pool(column, recipe.seats if is_key else max(recipe.size // 2, 4), recipe)
+        if not pool:
+            return [None] * len(seats)
+        if is_key and len(pool) >= recipe.seats:
+            seated = [pool[seat] for seat in seats]
+            spare = [value for value in pool if recipe.repeats_keys or value not in seated]
+            pick.shuffle(spare)
+            values = [spare.pop() if spare and pick.random() < 0.12 else each for each in seated]
         else:
             named = self._named(column)
-            values = [
-                self.random.choice(named if named and self.random.random() < 0.5 else pool or [""])
-                for _ in range(size)
-            ]
+            values = [pick.choice(named if named and pick.random() < 0.5 else pool) for _ in seats]
         nulls = 0 if column.is_required or column.counter else recipe.nulls
-        return [None if not pool or self.random.random() < nulls else value for value in values]
+        return [None if pick.random() < nulls else value for value in values]
 
-    def _pool(self, column: Column, count: int, *, is_extreme: bool) -> list[str]:
+    def _pool(self, column: Column, count: int, recipe: Recipe) -> list[str]:
         type_ = self._read_as(column)
         kind = duckdb.sqltype(type_)
-        texts = [*(_ordinary(kind, number) for number in range(1, count + 1))]
-        texts += _extremes(kind) if is_extreme else []
+        texts = [*_edges(kind)] if recipe.has_edges else []
+        texts += _limits(kind) if recipe.has_limits and not column.counter else []
+        texts += [_ordinary(kind, number) for number in range(1, count + 1)]
         return [*dict.fromkeys([*self._of_type(texts, type_), *self._named(column)[:count]])]
 
     def _read_as(self, column: Column) -> str:
@@ -175,18 +191,21 @@ def _ordinary(kind: DuckDBPyType, number: int) -> str:
     }.get(name, str(number))
 
 
-def _extremes(kind: DuckDBPyType) -> Iterator[str]:
+def _edges(kind: DuckDBPyType) -> list[str]:
     if kind.id == "varchar":
-        yield from _TEXT_EDGES
-    elif kind.id.startswith(("date", "timestamp")):
-        yield from _DATE_EDGES
-    elif bits := _LIMITS.get(kind.id):
-        yield from map(str, (0, -1, 2**bits - 1, -(2**bits)))
-    elif digits := re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", str(kind)):
+        return _TEXT_EDGES
+    if kind.id.startswith(("date", "timestamp")):
+        return _DATE_EDGES
+    return ["0", "-1", "0.125"] if kind.id in (*_BITS, "decimal", "double", "float") else []
+
+
+def _limits(kind: DuckDBPyType) -> list[str]:
+    if bits := _BITS.get(kind.id):
+        return [str(2**bits - 1), str(-(2**bits))]
+    if digits := re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", str(kind)):
         width, scale = map(int, digits.groups())
-        yield from ("0", "-1", f"1e-{scale}", f"{'9' * (width - scale)}.{'9' * scale}")
-    elif kind.id in ("double", "float"):
-        yield from ("0", "-1", "0.125", "1048576")
+        return [f"1e-{scale}", f"{'9' * (width - scale)}.{'9' * scale}"]
+    return ["0001-01-01", "9999-12-31"] if kind.id.startswith(("date", "timestamp")) else []
 
 
 def smaller(sample: Sample) -> Iterator[Sample]:

@@ -19,6 +19,7 @@ from nbtools.results.migration import CounterExample, Trial, Verdict
 
 RUNS = 3  # of an incremental model: the first build, and two that start from stored rows
 ROWS_SHOWN = 8
+_LONG_SCRIPT, _ENOUGH_IF_LONG = 60, 4  # statements; sets of inputs that were equal
 _SHRINKING_WORK = 400  # statements run while cutting a counter-example down
 _ORDERS = ("", "order by all", "order by all desc nulls first", "order by hash(given)")
 
@@ -40,12 +41,10 @@ class Verifier:
         self.engine = builder.engine
         incremental = [table for table, name in models.items() if builder.is_incremental(name)]
         self.runs = RUNS if incremental else 1
-        self.native = Native(
-            self.engine, plan.actions, [t for t in incremental if not t.is_rebuilt]
-        )
+        self.native = Native(self.engine, plan, [t for t in incremental if not t.is_rebuilt])
         self.generator = Generator(self.engine, plan.clues)
         self.inputs = plan.inputs
-        # A model written by hand often ignores the table's starting rows; the script then gets none.
+        # If a model written by hand ignores the table's starting rows, the script gets none.
         self.unread = {
             table.input
             for table in models
@@ -73,7 +72,10 @@ class Verifier:
         if not self.inputs and not self.plan.parameters:
             yield Sample("the script's own rows", [{}] * self.runs, {})
             return
+        is_long = len(self.plan.actions) > _LONG_SCRIPT
         for recipe in RECIPES:
+            if is_long and sum(trial.outcome == "equal" for trial in trials) >= _ENOUGH_IF_LONG:
+                return
             yield self._generated(recipe)
             # With fewer rows there is less for the script to trip over.
             for size in (3, 2) if self.inputs and recipe.size < 10 else ():

@@ -45,8 +45,8 @@ class Clues:
             and _names(test.this)
             and _names(test.expression)
         ):
-            if not isinstance(test.parent, exp.Update | exp.OnConflict):
-                self.keys.update(names)
+            is_assignment = isinstance(test.parent, exp.Update | exp.OnConflict)
+            self.keys.update(() if is_assignment else names)
         values = [value for literal in test.find_all(exp.Literal) for value in _around(literal)]
         for name in names[:4]:
             self.literals[name] += values

@@ -34,6 +34,9 @@ _ROUTINE = re.compile(
 _TRANSACTION = {"TRAN", "TRANSACTION", "WORK", "DISTRIBUTED", "ISOLATION", ";", ""}
 _ASKS_CATALOG = re.compile(r"object_id|\bsys\W|sysobjects|information_schema", re.IGNORECASE)
 _TABLE_DDL = re.compile(r"(drop|create)\s+(table|view)\s+(?!if\b)", re.IGNORECASE)
+_RUN_AS = ("CALLER", "OWNER", "SELF")
+_WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "TRUNCATE", "CALL"}
+_RETURNS = "A model returns nothing but its rows."
 _LOOP = "A loop has no counterpart in a select. Write it as one statement over all the rows."
 _HANDLER = "An exception handler has no counterpart: a model that fails changes nothing."
 
@@ -45,9 +48,6 @@ def split(script: str, dialect: str) -> list[Statement]:
         if statement.ignored == _RETURNS and statement.guard:
             statement.ignored, statement.refused = "", "A model cannot return early."
     return statements
-
-
-_RETURNS = "A model returns nothing but its rows."
 
 
 class _Reader:
@@ -165,7 +165,9 @@ class _Reader:
         tokens = self.tokens[start : self.at]
         words, verb = forms.opening_words(tokens), tokens[0].word
         rest = tokens[1 + (words.startswith("SET VARIABLE ")) :]
-        if verb == "RETURN":
+        if self.hides_a_write(start, words):
+            self.emit(start, refused="It runs into the next statement. Is a semicolon missing?")
+        elif verb == "RETURN":
             self.emit(start, ignored=_RETURNS)
             self.returned = not self.guard
         elif verb in ("CALL", "EXEC", "EXECUTE") and self.call(rest):
@@ -185,6 +187,13 @@ class _Reader:
             self.emit(start, assignments=[assigned])
         else:
             self.emit(start, sql=self.text[tokens[0].start : tokens[-1].end])
+
+    def hides_a_write(self, start: int, words: str) -> bool:
+        """Whether a statement that would be passed over unparsed has swallowed one that matters."""
+        is_passed_over = forms.why_ignored(words) or words.startswith(("RETURN", "SET SEARCH_PATH"))
+        if not is_passed_over or words.startswith(("GRANT", "REVOKE")):
+            return False
+        return any(token.word in _WRITES for token in self.tokens[start + 1 : self.at])
 
     def sets_variable(self, words: str) -> bool:
         """Elsewhere a bare SET changes a setting."""
@@ -211,7 +220,7 @@ class _Reader:
     def end_block(self) -> None:
         """Step over END, and the word or label after it."""
         self.at += 1
-        while self.word() not in (";", "") and not self.starts_line(self.at):
+        while self.word() not in (";", "", *_WRITES) and not self.starts_line(self.at):
             self.at += 1
 
     def arms(self) -> None:
@@ -370,7 +379,7 @@ class _Reader:
         inner.guard = self.guard
         self.found += inner.read()
         self.at += 1
-        while self.word() not in (";", "") and self.word() not in _NEVER_TRAILS:
+        while self.word() not in (";", "") and self.word() not in _WRITES:
             self.at += 1  # LANGUAGE plpgsql and the like
 
     def call(self, tokens: Sequence[Token]) -> bool:
@@ -391,10 +400,6 @@ class _Reader:
             for position, each in enumerate(head.assignments)
         ]
         return True
-
-
-_RUN_AS = ("CALLER", "OWNER", "SELF")
-_NEVER_TRAILS = {"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "TRUNCATE", "CALL"}
 
 
 def _but(tokens: Sequence[Token], left_out: Token) -> list[Token]:

@@ -104,7 +104,7 @@ def declarations(tokens: Sequence[Token], *, parameters: bool = False) -> list[A
         value = spelling([token for token in item[equals + 1 :] if token.word != "OUTPUT"])
         if len(item) == 1 and found and not parameters:
             type_, value = found[-1].type, found[-1].value
-        found.append(Assignment(name, "" if "%" in type_ else type_, value, parameters))
+        found.append(Assignment(name, type_, value, parameters))
     return found[::-1]
 
 

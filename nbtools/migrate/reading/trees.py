@@ -22,6 +22,7 @@ from nbtools.migrate.reading.tokens import (
     tokenize,
 )
 
+ROWID = "rowid"
 _SELF = "updated_row"
 
 
@@ -185,6 +186,24 @@ def joined_tables(statement: exp.Expr) -> exp.Expr | None:
     return first  # type: ignore[no-any-return]
 
 
+def delete_by_rowid(delete: exp.Delete, dialect: str) -> None:
+    """The usual ways to delete duplicates: Postgres's `ctid`, and T-SQL's DELETE from a CTE."""
+    for column in delete.find_all(exp.Column) if dialect == "postgres" else ():
+        if column.name.lower() == "ctid":
+            column.set("this", exp.to_identifier(ROWID))
+    named = delete.this or delete.args["tables"][0]
+    cte = defining_cte(named)
+    if not cte or named.args.get("joins") or cte.alias_column_names:
+        return
+    clauses = {name for name, value in cte.this.args.items() if value}
+    if clauses - {"where"} == {"expressions", "from_"}:
+        cte.this.select(exp.column(ROWID).as_("row_id"), copy=False)
+        doomed = exp.select("row_id").from_(named.copy()).where(condition_of(delete))
+        delete.set("this", cte.this.args["from_"].this.copy())
+        delete.set("tables", None)
+        delete.set("where", exp.Where(this=exp.column(ROWID).isin(query=doomed)))
+
+
 def lift_target(statement: exp.Expr, columns_of: Callable[[exp.Table], list[str]]) -> None:
     """T-SQL names the target among the joined tables. Move it out, as other dialects have it."""
     if isinstance(statement, exp.Delete) and statement.args.get("tables"):
@@ -210,7 +229,7 @@ def lift_target(statement: exp.Expr, columns_of: Callable[[exp.Table], list[str]
         if others:
             others.set("joins", [exp.Join(this=table) for table in rest])
     else:
-        # An outer join needs the target in its place. Equal rows fare alike, so match on all columns.
+        # An outer join needs the target where it is. Equal rows fare alike, so match on values.
         alias, others = target.alias_or_name, first
         same_row = (
             exp.NullSafeEQ(this=exp.column(name, _SELF), expression=exp.column(name, alias))
@@ -218,7 +237,8 @@ def lift_target(statement: exp.Expr, columns_of: Callable[[exp.Table], list[str]
         )
         condition = all_of(*same_row, condition)
         _qualify(statement, condition, alias, columns_of(target))
-        target = exp.alias_(target.copy(), _SELF, table=True)
+        target = target.copy()
+        target.set("alias", exp.TableAlias(this=exp.to_identifier(_SELF)))
         target.set("joins", None)
     if others and not target.alias:
         target.set("alias", exp.TableAlias(this=exp.to_identifier(target.name)))
@@ -254,6 +274,8 @@ def _qualify(statement: exp.Expr, condition: exp.Expr | None, alias: str, names:
     """With the target listed twice, its bare columns would be ambiguous."""
     lowered = {name.lower() for name in names}
     values = [assignment.expression for assignment in statement.expressions]
+    for assignment in statement.expressions:
+        assignment.this.set("table", None)
     for root in filter(None, [condition, *values]):
         for column in root.walk(prune=lambda node: isinstance(node, exp.Query)):
             if (

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from sqlglot import exp
 
 from nbtools.errors import Error
@@ -21,7 +23,9 @@ def declare(context: Context, assignment: Assignment) -> None:
     type_, value = "", None
     if assignment.is_parameter:
         context.variables.positional.append(assignment.name)
-    if assignment.type:
+    if borrowed := re.fullmatch(r"(?i)(.+)\.(\w+) ?% ?type", assignment.type):
+        type_ = context.tables.get(exp.to_table(borrowed[1])).shape.column(borrowed[2]).type
+    elif assignment.type:
         cast = trees.parse(f"cast(null as {assignment.type})", context.dialect)
         type_ = context.definitions.type_of(cast.args["to"])
         context.variables.declared_as[assignment.name] = cast.args["to"]
@@ -44,20 +48,27 @@ def _assign(
     is_constant = value is None or (
         not guard and all(isinstance(n, _CONSTANT) for n in value.walk())
     )
-    if value and (kind := variables.declared_as.get(name)) and context.dialect == "tsql":
-        if not value.is_int and not kind.is_type(*exp.DataType.TEXT_TYPES):
-            value = exp.Cast(this=value, to=kind.copy())  # by T-SQL's rules, not DuckDB's
+    kind = variables.declared_as.get(name) if context.dialect == "tsql" else None
+    if value and kind and not value.is_int and not kind.is_type(*exp.DataType.TEXT_TYPES):
+        value = exp.Cast(this=value, to=kind.copy())  # by T-SQL's rules, not DuckDB's
     if guard and value is not None:
         old = reference(name) if variables.type_of(name) else exp.null()
         value = sql.case(reference(guard).eq(1), value, old)
     if context.dialect != "duckdb":  # there, a variable takes the type of each new value
-        type_ = type_ or variables.type_of(name)
+        type_ = type_ or variables.type_of(name) or _type_spelled(value)
     query = None if value is None else context.prepared(sql.select([value]))[0]
     variables.declared.add(name)
     native = variables.assign(
         name, type_, query, is_parameter=is_parameter, is_constant=is_constant
     )
     context.act(native, guard="")
+
+
+def _type_spelled(value: exp.Expr | None) -> str:
+    """Snowflake reads a text variable as a date wherever one is needed; DuckDB would not."""
+    text = value.name if value and value.is_string else ""
+    found = re.fullmatch(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?", text)
+    return "" if not found else "TIMESTAMP" if found[1] else "DATE"
 
 
 def select_into(context: Context, query: exp.Select, names: list[str]) -> None:

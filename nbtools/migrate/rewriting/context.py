@@ -35,6 +35,7 @@ class Context:
         self.definitions = Definitions(self.flow, self.tables)
         self.intentions = Intentions(script)
         self.clues = Clues()
+        self.macros: list[str] = []
         self.actions: list[Action] = []
         self.statement = Statement(0, "")
 

@@ -17,7 +17,7 @@ from nbtools.migrate.reading.statements import Statement
 from nbtools.migrate.rewriting import assignments, creation, ddl, dml, merge, original, sql
 from nbtools.migrate.rewriting.context import Context
 from nbtools.migrate.rewriting.flow import Table, Write
-from nbtools.migrate.tables import Catalog
+from nbtools.migrate.tables import Catalog, define_macros
 
 _UNDERSTOOD = {  # the parts of a DML statement that the rewrite takes into account
     *("this", "expression", "expressions", "with_", "from_", "using", "using_cond", "on", "whens"),
@@ -44,6 +44,9 @@ def convert(
                 text, into[index] = trees.without_into(statement.sql, dialect, declared)
                 parsed[index] = trees.parse(text, dialect)
     context = Context([*parsed.values()], dialect, catalog, scratch, declared, vars)
+    if any(tree.find(exp.Anonymous) for tree in parsed.values()):  # listing them takes a while
+        context.macros = catalog.macros()
+        define_macros(scratch, context.macros)
     for index, statement in enumerate(statements):
         context.statement, context.flow.statement = statement, index
         context.tables.schema = statement.schema or context.tables.schema
@@ -67,11 +70,14 @@ def _reporting(statement: Statement) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        statement.refused = f"{error.message} {error.hint}".strip()
+        statement.refused = " ".join([*error.message.splitlines()[:1], error.hint]).strip()
     except SqlglotError as error:
         statement.refused = f"It has no translation to DuckDB: {error}"
     except RecursionError:
         statement.refused = "It is nested too deeply."
+    except (AttributeError, LookupError, TypeError, ValueError):
+        # sqlglot makes a tree of much that no database would accept.
+        statement.refused = "This form of statement is not understood."
 
 
 def _convert(
@@ -121,7 +127,9 @@ def _define(context: Context, tree: exp.Expr) -> None:
 
 
 def _write(context: Context, tree: exp.Expr, *, soft_delete: bool) -> None:
-    flow, tables = context.flow, context.tables
+    tables = context.tables
+    if isinstance(tree, exp.Delete):
+        trees.delete_by_rowid(tree, context.dialect)
     if context.dialect == "tsql" or tree.args.get("tables"):
         trees.lift_target(tree, lambda node: tables.get(node).shape.names)
     if any(value and name not in _UNDERSTOOD for name, value in tree.args.items()):
@@ -130,10 +138,15 @@ def _write(context: Context, tree: exp.Expr, *, soft_delete: bool) -> None:
         raise Error("Its OUTPUT or RETURNING clause stores rows. Write that as another statement.")
     if isinstance(tree, exp.Merge) and not tree.args["using"].alias_or_name:
         tree.args["using"].set("alias", sql.alias("incoming"))
-    table, guard = tables.get(trees.target_of(tree)), context.guard()
-    overwrites = tree.args.pop("overwrite", None)
+    table = tables.get(trees.target_of(tree))
     if table.view is not None:
         raise Error("It writes through a view. Write to the view's table instead.")
+    with table.all_or_nothing():
+        _change(context, table, tree, soft_delete=soft_delete)
+
+
+def _change(context: Context, table: Table, tree: exp.Expr, *, soft_delete: bool) -> None:
+    flow, guard, overwrites = context.flow, context.guard(), tree.args.pop("overwrite", None)
     if overwrites and guard:
         raise Error("INSERT OVERWRITE inside an IF is not converted.")
 

@@ -150,8 +150,10 @@ def alter(context: Context, tree: exp.Alter) -> None:
             constrain(context, table, action)
         elif isinstance(action, exp.AlterRename):
             _rename(context, table, tree.this, action.this)
-        elif native := ddl.alter(context.definitions, table, action):
-            context.act(f"alter table {quote(table.key)} {native}")
+        else:
+            with table.all_or_nothing():
+                if native := ddl.alter(context.definitions, table, action):
+                    context.act(f"alter table {quote(table.key)} {native}")
 
 
 def _rename(context: Context, table: Table, old: exp.Table, new: exp.Table) -> None:

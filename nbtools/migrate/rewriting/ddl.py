@@ -1,4 +1,4 @@
-"""CREATE, ALTER, TRUNCATE and DROP: they say what a table's columns are, and when it starts over."""
+"""Column definitions, as CREATE TABLE gives them and ALTER TABLE changes them."""
 
 from __future__ import annotations
 
@@ -178,7 +178,8 @@ def alter(definitions: Definitions, table: Table, action: exp.Expr) -> str:
             flow, table, new if is_filled else replace(new, default="")
         )
         native = f"add {quote(new.name)} {new.type} default {sql.write(values[new.name])}"
-        native += f"; alter table {quote(table.key)} alter {quote(new.name)} set default {new.default or 'null'}"
+        native += f"; alter table {quote(table.key)} alter {quote(new.name)}"
+        native += f" set default {new.default or 'null'}"
     elif isinstance(action, exp.Drop) and action.kind == "COLUMN":
         [named] = action.args["tables"]
         if action.args.get("exists") and not shape.find(named.name):

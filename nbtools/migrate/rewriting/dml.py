@@ -1,4 +1,4 @@
-"""INSERT, UPDATE and DELETE as selects. Their trees come in DuckDB's dialect, with slots for tables."""
+"""INSERT, UPDATE and DELETE as selects. Their trees are in DuckDB's dialect, with slots."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import sqlglot
 from sqlglot import exp
 
 from nbtools.errors import Error
-from nbtools.migrate.reading.trees import all_of, condition_of, joined_tables
+from nbtools.migrate.reading.trees import ROWID, all_of, condition_of, joined_tables
 from nbtools.migrate.rewriting import sql
 from nbtools.migrate.rewriting.flow import Flow, Step, Table, Write
 from nbtools.migrate.tables import Column
@@ -43,6 +43,8 @@ def inserted_rows(
         return flow.rows(table, verb, sql.select(whole_row(flow, table, {}), where=guard))
     if isinstance(query, exp.Values):
         query, uncast = _select_of_values(flow, table, query, targets), ()
+    if not isinstance(query, exp.Query):
+        raise Error("It inserts from something that is not a select.")
     given = flow.describe(query)
     if tree.args.get("by_name"):
         targets = [table.shape.column(column.name) for column in given]
@@ -321,17 +323,21 @@ def delete(flow: Flow, table: Table, tree: exp.Expr, guard: exp.Expr | None, *, 
     target, others, condition = tree.this, joined_tables(tree), condition_of(tree)
     condition = all_of(guard, condition if others is None else sql.exists(others, condition))
     condition = exp.true() if condition is None else condition
-    query = sql.select([exp.Star()], target, sql.not_true(condition))
+    is_numbered = len(flow.read_by(target)[0].columns) > len(table.shape.columns)
+    row = exp.Star(except_=[sql.column(ROWID)] * is_numbered)
+    query = sql.select([row], target, sql.not_true(condition))
     flow.describe(query)
     if soft:
         if table.shape.find(SOFT_DELETE_FLAG):
             raise Error(f"The table already has a column {SOFT_DELETE_FLAG}, the soft-delete flag.")
         is_deleted = exp.Is(this=exp.Paren(this=condition.copy()), expression=exp.true())
-        flagging = sql.select([exp.Star(), sql.named(is_deleted, SOFT_DELETE_FLAG)], target)
+        flagging = sql.select([row.copy(), sql.named(is_deleted, SOFT_DELETE_FLAG)], target)
         table.flagged.append(flow.select(f"{table.stem}_flagged", flagging, table))
         unflagged = exp.Star(except_=[sql.column(SOFT_DELETE_FLAG)])
         is_live = exp.Not(this=sql.column(SOFT_DELETE_FLAG))
         query = sql.select([unflagged], sql.table(table.flagged[-1].slot), is_live)
     table.parts = [flow.rows(table, "kept", query)]
     filtered = exp.Delete(this=target.copy(), where=exp.Where(this=condition.copy()))
-    table.writes.append(Write("delete", kept=table.parts[0], tree=filtered))
+    table.writes.append(
+        Write("dedupe" if is_numbered else "delete", kept=table.parts[0], tree=filtered)
+    )

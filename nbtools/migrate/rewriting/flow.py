@@ -6,6 +6,7 @@ known once the whole script has been read.
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -44,7 +45,7 @@ class Step:
 class Write:
     """One statement's change to a table, with what is needed to make the table incremental."""
 
-    kind: str  # insert, update, delete, merge, alter
+    kind: str  # insert, update, delete, dedupe, merge, truncate or alter
     added: Sequence[Step] = ()  # the rows that it inserts or updates
     kept: Step | None = None  # the rows that it leaves alone
     key: tuple[str, ...] = ()  # what a merge matches on
@@ -68,10 +69,20 @@ class Table:
     writes: list[Write] = field(default_factory=list)
     is_created: bool = False
     is_rebuilt: bool = False  # the script discards whatever an earlier run left in it
-    view: exp.Query | None = None
+    view: exp.Expr | None = None
     flagged: list[Step] = field(default_factory=list)  # states with a soft-delete flag
     numbered: set[str] = field(default_factory=set)  # identity columns that took a new number
     config: dict[str, Any] = field(default_factory=dict)
+
+    @contextlib.contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """A statement that turns out not to convert leaves the table as it was."""
+        before = self.shape.copy(), [*self.parts], [*self.writes], self.is_rebuilt
+        try:
+            yield
+        except Exception:
+            self.shape, self.parts, self.writes, self.is_rebuilt = before
+            raise
 
     @property
     def stem(self) -> str:

@@ -103,19 +103,23 @@ class Layout:
             model.name = sql.unused(f"{name}_final" if is_taken else name, taken)
         for model in self.models:
             if not model.name:
-                step, table = model.result, model.result.table
-                read = {p for each in (step, *model.ctes) for p in self.flow.parents(each)}
-                is_staging = read.isdisjoint(self._models) and table and table.is_temp
-                is_last = table and table.is_temp and table.parts == [step]
-                stem = re.sub(
-                    r"^(tmp|temp|stg|int)_", "", table.stem if table and is_last else step.name
-                )
-                model.name = sql.unused(f"{'stg' if is_staging else 'int'}_{stem}", taken)
+                model.name = sql.unused(self._intermediate_name(model), taken)
             self._names[model.result] = f"{{{{ ref('{model.name}') }}}}"
             in_use = set(self.flow.inner_names)
             for step in model.ctes:
                 name = step.name if sql.spelled(step.name) == step.name else f"{step.name}_rows"
                 self._names[step] = sql.unused(name, in_use)
+
+    def _intermediate_name(self, model: Model) -> str:
+        """A temporary table lends its name: after `stg_` if it reads no other model."""
+        step, table = model.result, model.result.table
+        if table is None or not table.is_temp:
+            return f"int_{step.name}"
+        read = {parent for each in (step, *model.ctes) for parent in self.flow.parents(each)}
+        stem = re.sub(
+            r"^(tmp|temp|stg|int)_", "", table.stem if table.parts == [step] else step.name
+        )
+        return f"{'stg' if read.isdisjoint(self._models) else 'int'}_{stem}"
 
     def write(self, statements: Sequence[Statement]) -> dict[str, str]:
         """Each model's text, parents first."""
@@ -175,10 +179,10 @@ class Layout:
         return _ALIASED_SLOT.sub(name, text).replace(style.LINE_BREAK, "\n")
 
     def _config(self, config: Mapping[str, Any]) -> str:
-        settings = [
-            f"{key}={json.dumps(self._filled(value), ensure_ascii=False) if key == 'pre_hook' else repr(value)}"
-            for key, value in config.items()
-        ]
+        written = {key: repr(value) for key, value in config.items()}
+        if hook := config.get("pre_hook"):
+            written["pre_hook"] = json.dumps(self._filled(hook), ensure_ascii=False)
+        settings = [f"{key}={value}" for key, value in written.items()]
         if len(settings) == 1:
             return f"{{{{ config({settings[0]}) }}}}"
         return "{{ config(\n" + indent(",\n".join(settings), "    ") + "\n) }}"

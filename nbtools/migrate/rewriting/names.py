@@ -118,7 +118,7 @@ class Tables:
 
         def columns(name: tuple[str, ...]) -> dict[str, str] | None:
             table = self.existing.get(name[-1])
-            return table and {column.name: column.type for column in table.shape.columns}
+            return {column.name: column.type for column in table.shape.columns} if table else None
 
         return translation.translate_tree(tree, self.dialect, columns=columns, variables=variables)
 
@@ -135,6 +135,16 @@ class Tables:
         if node.name.lower() not in self.existing:
             raise Error(f"A view reads {node.name}, which has been dropped or renamed.")
         return self.existing[node.name.lower()]
+
+    def _numbered(self, target: exp.Table, tree: exp.Expr) -> dict[str, Step]:
+        """A select has no rowid, so for a DELETE that uses it, the target's rows get numbers."""
+        table = self._read(target)
+        is_used = any(column.name.lower() == trees.ROWID for column in tree.find_all(exp.Column))
+        if not is_used or table.shape.find(trees.ROWID):
+            return {}
+        number = sql.named(exp.Window(this=exp.RowNumber(), over="OVER") - 1, trees.ROWID)
+        query = sql.select([exp.Star(), number], sql.table(self.state(table).slot))
+        return {target.name: self.flow.select(f"{table.stem}_numbered", query, table)}
 
     def bind(self, tree: exp.Expr, owner: Table | None) -> exp.Expr:
         """Put slots in place of tables, and make a step of each outermost CTE."""
@@ -153,6 +163,7 @@ class Tables:
             node.set("this", exp.Var(this=step.slot))
             node.set("db", None)
 
+        numbered = self._numbered(target, tree) if target and isinstance(tree, exp.Delete) else {}
         readers: dict[int, list[exp.Table]] = defaultdict(list)
         for node in [node for node in tree.find_all(exp.Table) if trees.table_name(node)]:
             if cte := trees.defining_cte(node):
@@ -160,17 +171,16 @@ class Tables:
             elif node is target and is_insert:
                 node.set("alias", node.args.get("alias") or sql.alias(node.name))
             else:
-                point(node, self.state(self._read(node)))
+                point(node, numbered.get(node.name) or self.state(self._read(node)))
         for holder in (tree, tree.expression if is_insert else None):
             with_ = holder.args.get("with_") if holder else None
+            is_recursive = with_ and with_.recursive
             for cte in with_.pop().expressions if with_ else ():
                 outside = [node for node in readers[id(cte)] if not _is_within(node, cte)]
                 query = cte.this
                 if cte.alias_column_names or len(outside) < len(readers[id(cte)]):
                     query = sql.select([exp.Star()], exp.Table(this=cte.args["alias"].this.copy()))
-                    query.set(
-                        "with_", exp.With(expressions=[cte.copy()], recursive=with_.recursive)
-                    )
+                    query.set("with_", exp.With(expressions=[cte.copy()], recursive=is_recursive))
                 step = self.flow.select(sql.plain_name(cte.alias), query, owner)
                 for node in outside:
                     point(node, step)

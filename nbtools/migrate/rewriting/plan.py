@@ -23,7 +23,9 @@ from nbtools.migrate.rewriting.layout import Layout
 from nbtools.migrate.rewriting.original import Action
 from nbtools.migrate.rewriting.variables import Parameter
 from nbtools.migrate.tables import Catalog, Input
-from nbtools.results.migration import Conversion
+from nbtools.results.migration import Conversion, Status
+
+MOST_STATEMENTS = 5000
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Plan:
     sources: str  # YAML for the inputs that the project does not know yet
     parameters: list[Parameter]
     actions: list[Action]
+    macros: list[str]
     clues: Clues
     conversions: list[Conversion]
     notes: list[str]
@@ -45,14 +48,17 @@ def rewrite(
     statements = split(script, dialect)
     if not statements:
         raise Error("The script holds no statement.")
+    if len(statements) > MOST_STATEMENTS:
+        message = f"The script has more than {MOST_STATEMENTS:,} statements."
+        raise Error(message, hint="Split it, and load any rows that it lists as seeds.")
     with contextlib.closing(connect(":memory:")) as scratch:
         context = convert(statements, dialect, catalog, scratch, soft_delete=soft_delete, vars=vars)
         finals = _final_states(context)
     flow, notes = context.flow, []
     for table in finals:
-        if incremental.loads_over_time(flow, table):
-            if reason := incremental.make_incremental(flow, table, finals):
-                notes.append(f"{table.key} is a table model, not an incremental one: {reason}.")
+        loads = incremental.loads_over_time(flow, table)
+        if loads and (reason := incremental.make_incremental(flow, table, finals)):
+            notes.append(f"{table.key} is a table model, not an incremental one: {reason}.")
         if table.numbered:
             names = ", ".join(sorted(table.numbered))
             notes.append(f"{table.key} makes up {names} for new rows, so that is not compared.")
@@ -66,6 +72,7 @@ def rewrite(
         sources_yaml([each for each in inputs if each.is_new_source], catalog.engine.database),
         list(context.variables.parameters.values()),
         [*(Action(1, each) for each in context.variables.undeclared), *context.actions],
+        context.macros,
         context.clues,
         [_conversion(context, layout, index, each) for index, each in enumerate(statements)],
         notes,
@@ -113,7 +120,7 @@ def sources_yaml(inputs: list[Input], own_database: str) -> str:
     sources: dict[str, dict[str, Any]] = {}
     for each in inputs:
         name, table = each.reference.name.split(".", 1)
-        source = {"name": name, "schema": each.relation.schema, "tables": []}
+        source: dict[str, Any] = {"name": name, "schema": each.relation.schema, "tables": []}
         if each.relation.database != own_database:
             source = {"database": each.relation.database, **source}
         sources.setdefault(name, source)["tables"].append({"name": table})
@@ -135,5 +142,5 @@ def _conversion(context: Context, layout: Layout, index: int, statement: Stateme
     elif not blocks and not note:
         note = "Nothing that the script leaves behind depends on it."
     models = tuple(dict.fromkeys(model for model, _ in blocks))
-    status = "no effect" if statement.ignored else "converted"
+    status: Status = "no effect" if statement.ignored else "converted"
     return Conversion(line, text, status, "\n\n".join(code for _, code in blocks), models, note)

@@ -144,7 +144,7 @@ class Variables:
         is_parameter: bool,
         is_constant: bool,
     ) -> str:
-        """Set a variable to what a select of one value gives. Returns the SQL that does so natively."""
+        """Set a variable to what a select gives. Returns the SQL that does so natively."""
         before = self._current.get(name)
         is_first = before is None or not before.is_set
         value = query.expressions[0].unalias() if query else exp.null()
@@ -191,7 +191,7 @@ class Variables:
         if default is None and not is_required:
             text = f"{{% if {call} is none %}}null{{% else %}}{text}{{% endif %}}"
         if type_ != "VARCHAR" or default is None:
-            text = f"cast({text} as {type_.lower() if type_.isupper() and 'ENUM' not in type_ else type_})"
+            text = f"cast({text} as {type_ if '(' in type_ else type_.lower()})"
         step: Step = self.flow.new(name, (), None, jinja=text, stand_in=f"(null::{type_})")
         return exp.Var(this=step.slot)
 
