@@ -208,17 +208,17 @@ class Project(Workbench):
 
         return self.work(lambda session: undo(session, name), "compile")
 
-    def drift(self, name: str) -> Drift:
+    def drift(self, name: str, vars: Vars = None) -> Drift:
         """The changes that would turn the model's table into its full refresh."""
         from nbtools.analysis.drift import drift
 
-        return self.work(lambda session: drift(session, name), "compile")
+        return self.work(lambda session: drift(session, name), "compile", vars)
 
-    def replay(self, name: str, source: str, by: str) -> Replay:
+    def replay(self, name: str, source: str, by: str, vars: Vars = None) -> Replay:
         """Feed `source` to the model in a scratch space, one value of `by` at a time."""
         from nbtools.analysis.replay import replay
 
-        return self.work(lambda session: replay(session, name, source, by), "compile")
+        return self.work(lambda session: replay(session, name, source, by), "compile", vars)
 
     def keys(
         self,

@@ -59,7 +59,13 @@ class RunContext(NodeContext):
         return inner
 
     def invoke(self, macro: Macro, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        sent = len(self.queries)
         result = super().invoke(macro, args, kwargs)
+        is_installed = macro.name == "default__get_column_values" and not macro.is_builtin
+        if (
+            is_installed and args[1:] and len(self.queries) == sent
+        ):  # the real dbt_utils says nothing
+            self._used_default(f"select {args[1]} from {args[0]} group by 1", args[0], result)
         if macro.name.endswith("generate_surrogate_key"):
             self.key_calls.append((macro, [*args, *kwargs.values()], result))
         return result

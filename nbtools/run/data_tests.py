@@ -37,6 +37,8 @@ def materialize(job: Job) -> None:
         fail(job, select, config["error_if"])
     elif should_warn:
         fail(job, select, config["warn_if"], is_warning=not job.options.warn_error)
+    else:
+        result.failures = 0
 
 
 def fail(job: Job, select: str, condition: str, *, is_warning: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from nbtools.graph.nodes import Node
@@ -32,12 +32,14 @@ class Freshness:
         ids = {*changed, *self._graph.walk(changed, up=False)}
         return self._built(self._graph.in_order(self._graph.nodes[id] for id in ids))
 
-    def stale_after(self, nodes: Iterable[Node]) -> list[Node]:
+    def stale_after(self, nodes: Sequence[Node], *, just_built: bool = False) -> list[Node]:
         """The built nodes that an edit to these, or a run of them, has left out of date."""
         found: dict[Node, None] = {}
+        fresh = set(nodes) if just_built else set()
         for node in nodes:
-            for first in [node] if self._is_stale(node) else self._readers(node):
-                if first not in found and self._is_stale(first):
+            is_stale = node not in fresh and self._is_stale(node)
+            for first in [node] if is_stale else self._readers(node):
+                if first not in found and first not in fresh and self._is_stale(first):
                     found.update(dict.fromkeys([first, *self._graph.descendants(first)]))
         return self._built(found)
 

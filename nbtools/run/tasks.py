@@ -110,7 +110,7 @@ def _preview_ephemeral(session: Session, node: Node) -> NodeResult:
 
 def _with_stale(session: Session, results: RunResults) -> RunResults:
     built = [session.graph.nodes[result.id] for result in results if result.status == "success"]
-    results.stale = [node.name for node in session.freshness.stale_after(built)]
+    results.stale = [node.name for node in session.freshness.stale_after(built, just_built=True)]
     return results
 
 
