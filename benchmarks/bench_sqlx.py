@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -28,6 +29,18 @@ SQLX_CELL = 'config { type: "table" }\nselect id, amount + %d as amount from ${r
 MODEL_CELL = (
     "{{ config(materialized='table') }}\nselect id, amount + %d as amount from {{ ref('m0') }}"
 )
+# Dataform compiles in a child that it never waits for, so that child's CPU time would be lost.
+# This adopts such orphans (PR_SET_CHILD_SUBREAPER, on Linux) and waits for them.
+REAPER = """
+import contextlib, ctypes, os, sys
+if sys.platform == "linux":
+    ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)
+code = os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:])
+with contextlib.suppress(ChildProcessError):
+    while os.wait():
+        pass
+sys.exit(code)
+"""
 
 
 def definitions(count: int) -> dict[str, str]:
@@ -48,11 +61,18 @@ def _compile(folder: Path, count: int) -> Comparison:
     dataform = peers.program("dataform")
     core = "node_modules/@dataform/core"
     shutil.copytree(peers.HOME / "dataform" / core, folder / core)
+    ours, theirs = (
+        timed_process([sys.executable, "-S", "-c", REAPER, *command], folder)
+        for command in (
+            [NBTOOLS, "compile", "--json"],
+            [dataform, "compile", "--json", "--timeout=5m"],
+        )
+    )
     return Comparison(
         f"compile {count:,} actions, whole process",
-        timed_process([NBTOOLS, "compile", "--json"], folder),
+        ours,
         "dataform",
-        timed_process([dataform, "compile", "--json", "--timeout=5m"], folder, repeat=1),
+        theirs,
         faster=5 if count == 200 else None,
     )
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -16,57 +15,21 @@ from nbtools.graph import config as configs
 from nbtools.graph.nodes import Kind, Node, Ref, TableName
 from nbtools.jinja.scope import digest
 from nbtools.sqlx import graph_json as as_json
-from nbtools.sqlx.actions import Action, Target
+from nbtools.sqlx.actions import Action
 from nbtools.sqlx.compiler import compile_files
 from nbtools.sqlx.linker import link, wants_assertions
 from nbtools.sqlx.settings import Settings, notebook_settings
+from nbtools.sqlx.unit import Body, Unit, as_ref
 
 if TYPE_CHECKING:
     from nbtools.load.parser import Parser
     from nbtools.load.workspace import Workspace
 
 _KINDS: dict[str, Kind] = {"declaration": "source", "assertion": "test", "test": "test"}
+_NO_EFFECT = ("tags", "description", "columns", "assertions")  # on rows
 _MISSPELT_BLOCK = re.compile(
     r"^[ \t]*(config|js|pre_operations|post_operations)(?! \{)\s*\{", re.MULTILINE
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Unit:
-    """Files that are compiled together: a workspace, or a cell and the includes that it sees."""
-
-    files: tuple[tuple[str, Origin], ...]
-    settings_json: str
-    definitions: tuple[str, ...] | None  # None is all of them
-
-    @property
-    def settings(self) -> Settings:
-        return Settings(json.loads(self.settings_json))
-
-    def actions(self, answers: Mapping[Target, str] | None = None) -> list[Action]:
-        return _compiled(self, tuple(sorted((answers or {}).items())))
-
-
-@dataclass(frozen=True, slots=True)
-class Body:
-    """A SQLX node's body. A cell was compiled alone, so its references hold guesses."""
-
-    action: Action
-    unit: Unit
-
-    def answered(self, answers: Mapping[Target, str]) -> Action:
-        """The action, compiled again only if a reference must have other text."""
-        own = self.action
-        if all(each.answer in ("", answers.get(each.to, each.answer)) for each in own.references):
-            return own
-        same = (each for each in self.unit.actions(answers) if each.written == own.written)
-        return next(same, own)
-
-
-@lru_cache(maxsize=4096)
-def _compiled(unit: Unit, answers: tuple[tuple[Target, str], ...]) -> list[Action]:
-    actions = compile_files(dict(unit.files), unit.settings, unit.definitions, dict(answers))
-    return link(actions) if unit.definitions is None else actions
 
 
 def derive(parser: Parser) -> Iterator[Node]:
@@ -93,7 +56,7 @@ def graph_json(workspace: Workspace) -> str:
         actions = link(compile_files(files, settings))
     else:
         actions = [body.action for body in bodies]
-    return json.dumps(as_json.graph_json(actions, settings), indent=2)
+    return as_json.as_text(as_json.graph_json(actions, settings))
 
 
 def _unit(parser: Parser) -> Unit:
@@ -174,14 +137,6 @@ def _node(parser: Parser, body: Body, name: str, cell: str | None) -> Node:
     )
     settings = {key: value for key, value in action.config.items() if key not in _NO_EFFECT}
     return replace(node, fingerprint=digest((texts, action.where and action.where.text, settings)))
-
-
-_NO_EFFECT = ("tags", "description", "columns", "assertions")
-
-
-def as_ref(target: Target, *, with_tests: bool = False) -> Ref:
-    project, schema = target.database or None, target.schema or None
-    return Ref(target.name, "table", project, schema=schema, with_tests=with_tests)
 
 
 def _refs(action: Action) -> Iterator[Ref]:

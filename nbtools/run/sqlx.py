@@ -13,11 +13,11 @@ from nbtools.engines import sqltext
 from nbtools.engines.base import DatabaseError, Engine
 from nbtools.errors import Error, scrub
 from nbtools.jinja.template import Span
-from nbtools.load.dataform import as_ref
 from nbtools.run import data_tests, materializations, sqlx_incremental
 from nbtools.run.compiled import Compiled
 from nbtools.run.sqlx_names import Names
 from nbtools.sqlx.actions import Action, Sql
+from nbtools.sqlx.unit import as_ref
 
 if TYPE_CHECKING:
     from nbtools.graph.nodes import Node
@@ -152,7 +152,7 @@ def materialize(job: Job) -> None:
     job.result.sql = scrub(job.sql)
     if kind == "incremental":
         sqlx_incremental.materialize(job, program)
-    elif kind == "table":
+    elif kind == "table" or job.session.is_scratch:  # a stand-in for a view holds its rows
         job.create_table()
     elif _VARIABLE.search(job.sql):
         raise Error("A view cannot use a variable, which is gone when the script ends.")

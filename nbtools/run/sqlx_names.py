@@ -11,10 +11,10 @@ from nbtools.engines.relation import Relation
 from nbtools.errors import Error
 from nbtools.graph.nodes import Node
 from nbtools.graph.tables import clash
-from nbtools.load.dataform import Body, as_ref
 from nbtools.results.base import Finding
 from nbtools.sqlx.actions import Action, Reference, Target
 from nbtools.sqlx.linker import check_readable, declare_it, use_its_name
+from nbtools.sqlx.unit import Body, as_ref
 
 if TYPE_CHECKING:
     from nbtools.dialects import Name

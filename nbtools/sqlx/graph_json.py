@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -29,6 +30,17 @@ def graph_json(actions: Sequence[Action], settings: Settings) -> Json:
         "graphErrors": {},
         "targets": [_target(action.written) for action in actions],
     }
+
+
+def as_text(graph: Json) -> str:
+    """JSON with one action on each line."""
+
+    def entry(value: Any) -> str:
+        if not isinstance(value, list):
+            return json.dumps(value)
+        return "[" + ",".join(f"\n    {json.dumps(item)}" for item in value) + "\n  ]"
+
+    return "{\n" + ",\n".join(f'  "{key}": {entry(value)}' for key, value in graph.items()) + "\n}"
 
 
 def _action(action: Action) -> Json:

@@ -36,15 +36,18 @@ class Sandbox:
         self._call = self._context.eval_bytecode(_built_ins())
         for path, module in modules.items():
             try:
-                factory = self._context.eval_bytecode(_bytecode(path, module.code))
-                self._call("register", path, factory)
+                if module.sqlx:
+                    bytecode = _bytecode(self._context, path, module.code)
+                else:
+                    bytecode = _shared_bytecode(path, module.code)
+                self._call("register", path, self._context.eval_bytecode(bytecode))
             except (quickjs.JSException, ValueError, TypeError) as error:
                 raise self._explain(str(error), path) from None
 
     def call(self, command: str, argument: Any, path: str = "") -> Any:
         """Run a command of builtins.js, on behalf of the file at `path`."""
         try:
-            return json.loads(self._call(command, json.dumps(argument, default=str)))
+            return json.loads(self._call(command, json.dumps(argument)))
         except (quickjs.JSException, UnicodeError, RecursionError) as error:
             raise self._explain(str(error), path) from None
 
@@ -109,9 +112,14 @@ def _built_ins() -> bytes:
 
 
 @lru_cache(maxsize=4096)
-def _bytecode(path: str, code: str) -> bytes:
+def _shared_bytecode(path: str, code: str) -> bytes:
+    """Every cell loads the includes again, so their bytecode is worth keeping."""
+    return _bytecode(_limited_context(), path, code)
+
+
+def _bytecode(context: quickjs.Context, path: str, code: str) -> bytes:
     """Code that does not parse becomes code that says so, if it is ever loaded."""
-    context, name = _limited_context(), quote(path)
+    name = quote(path)
     try:
         return bytes(context.compile(_WRAPPER % code, name))
     except quickjs.JSException as error:

@@ -100,4 +100,4 @@ def read_settings(file_name: str, written: Any, origin: Origin) -> Settings:
     for name, value in values.get("vars", {}).items():
         if not isinstance(value, str):
             raise refuse(str(name), f"The var '{name}' must be text.", "Put its value in quotes.")
-    return Settings(values)
+    return Settings(json.loads(json.dumps(values, default=str)))  # YAML has dates; JavaScript not
