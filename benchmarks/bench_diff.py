@@ -7,7 +7,7 @@ from pathlib import Path
 
 import nbtools
 from benchmarks.peers import Warm
-from benchmarks.timing import Comparison, timed
+from benchmarks.timing import Comparison, Timing, timed
 
 TABLES = """
 create or replace table before as
@@ -29,6 +29,7 @@ SQLMESH_DIFF = """
 diff = TableDiff(adapter, "main.before", "main.after", on=["id"]).row_diff()
 assert diff.partial_match_count == {updated}
 """
+DATACOMPY_READ = "before, after = duckdb.table('before').df(), duckdb.table('after').df()"
 DATACOMPY_DIFF = """
 diff = datacompy.PandasCompare(before, after, join_columns="id")
 assert len(diff.intersect_rows) - diff.count_matching_rows() == {updated}
@@ -58,9 +59,12 @@ def _keyed(folder: Path, rows: int) -> Iterator[Comparison]:
     yield Comparison(label, ours, "SQLMesh table_diff", theirs, faster=2 if is_large else None)
     with Warm("datacompy", folder) as peer:
         peer.run(f"import datacompy, duckdb\nduckdb.execute({tables!r})")
-        peer.run("before, after = duckdb.table('before').df(), duckdb.table('after').df()")
+        reading = peer.timed(DATACOMPY_READ, repeat=1)
         theirs = peer.timed(DATACOMPY_DIFF.format(updated=updated), repeat=1)
-    yield Comparison(label, ours, "datacompy", theirs, faster=10 if is_large else None)
+    target = 10 if is_large else None
+    yield Comparison(label, ours, "datacompy, given frames", theirs, faster=target)
+    both = Timing(theirs.wall + reading.wall, theirs.cpu + reading.cpu)
+    yield Comparison(label, ours, "datacompy, reading the tables", both, faster=target)
 
 
 def _page_turns() -> Iterator[Comparison]:

@@ -122,7 +122,11 @@ class _Replayer:
         return is_frame or any(_mentions(node.origin.text, self._table, self._engine))
 
     def _with_places(self, session: Session, nodes: Sequence[Node]) -> Session:
-        return session.scratch({node.id: self._temporary() for node in nodes})
+        for node in nodes:
+            place = scratch.place(session, node, self._feed)
+            self._cleanup.callback(self._engine.drop, place)
+            session = session.scratch({node.id: place})
+        return session.scratch({})
 
     def _temporary(self) -> Relation:
         relation = self._engine.new_temp_relation("replay")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from nbtools.engines.relation import Relation
@@ -11,8 +10,15 @@ from nbtools.results.run import NodeResult
 from nbtools.run.session import Session
 
 
-def places(session: Session, nodes: Iterable[Node]) -> dict[str, Relation]:
-    return {node.id: session.engine.new_temp_relation() for node in nodes}
+def place(session: Session, node: Node, *reserved: Relation) -> Relation:
+    """A temporary stand-in for the node's table, of the same name where that means the same."""
+    engine, real = session.engine, session.relation(node)
+    namesake = engine.temp_relation(real.identifier)
+    taken = {relation.key for relation in (*session.places.values(), *reserved)}
+    is_free = namesake.key not in taken and not engine.find(namesake)
+    if is_free and real.key == engine.relation(real.identifier).key:
+        return namesake  # so hooks and predicates that spell out its name find it
+    return engine.new_temp_relation()
 
 
 def build(scratch: Session, node: Node) -> NodeResult:
@@ -27,10 +33,10 @@ def build(scratch: Session, node: Node) -> NodeResult:
 
 def keep(scratch: Session, node: Node) -> None:
     """Let what was built for the node outlive the `looking` block."""
-    engine, place = scratch.engine, scratch.relation(node)
-    built = engine.find(place)
+    engine, kept = scratch.engine, scratch.relation(node)
+    built = engine.find(kept)
     if built and built.kind == "view":
-        rows = engine.temp_table(f"select * from {place}")
+        rows = engine.temp_table(f"select * from {kept}")
         engine.drop(built)
-        engine.create_table(place, f"select * from {rows}")
-    engine.keep(place)
+        engine.create_table(kept, f"select * from {rows}")
+    engine.keep(kept)

@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from nbtools.commands import command
 from nbtools.errors import Error
-from nbtools.load.cells import flag
+from nbtools.load.cells import VARS, flag
 from nbtools.project import Project
 from nbtools.results.base import Result
 
@@ -36,17 +36,18 @@ def diff(project: Project, args: Namespace) -> Result:
     return project.diff(args.a, args.b, key=list(filter(None, key)))
 
 
-@command(_MODEL)
+@command(_MODEL, VARS)
 def drift(project: Project, args: Namespace) -> Result:
     """Tell whether a table equals its full refresh, and why not. Exits with 1 if it does not."""
-    return project.drift(args.model)
+    return project.drift(args.model, vars=args.vars)
 
 
 @command(
     _MODEL,
     flag("--source", required=True, metavar="S", help="a table, seed, model or source.table"),
     flag("--by", required=True, metavar="COLUMN", help="each value of this is one batch"),
+    VARS,
 )
 def replay(project: Project, args: Namespace) -> Result:
     """Feed a source to a model batch by batch, in scratch tables, to see where it goes wrong."""
-    return project.replay(args.model, args.source, args.by)
+    return project.replay(args.model, args.source, args.by, vars=args.vars)

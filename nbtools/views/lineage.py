@@ -33,7 +33,7 @@ def heading(lineage: Lineage) -> kit.Heading:
     return kit.Heading("Lineage", f"{stale:,} stale" if stale else "", "warn", detail)
 
 
-def _graph_view(lineage: Lineage) -> kit.View:
+def _graph_view(lineage: Lineage) -> Iterator[kit.View]:
     yield heading(lineage)
     if not lineage.nodes:
         yield "Nothing matches." if lineage.selector else "Nothing is defined yet."
@@ -56,12 +56,15 @@ def _drawn(lineage: Lineage) -> kit.Raw:
     return kit.Raw(framed, kit.Table(("node", "state", "reads"), rows))
 
 
-def column_view(lineage: ColumnLineage) -> kit.View:
+def column_view(lineage: ColumnLineage) -> Iterator[kit.View]:
     unknown, reach = lineage.unknown, lineage.downstream
     sources = ", ".join(sorted(lineage.sources))
     detail = f"from {sources}" if sources else "" if unknown else "from no column"
+    is_root = lineage.name in lineage.sources
+    detail = "a root" if is_root else detail
     yield kit.Heading(lineage.name, "partly unknown" if unknown else "", "warn", detail)
-    yield _tree("computed from", lineage.name, lineage.upstream, "←")
+    if not is_root:
+        yield _tree("computed from", lineage.name, lineage.upstream, "←")
     if lineage.conditions:
         yield kit.Line(("Its rows are chosen by ", _roles(lineage.conditions)))
     if lineage.users:
@@ -82,9 +85,12 @@ def _roles(conditions: Mapping[str, frozenset[str]]) -> kit.Text:
     return kit.joined(described, ", ")
 
 
-def _tree(title: str, root: str, links: Mapping[str, Link], arrow: str) -> kit.View:
+def _tree(title: str, root: str, links: Mapping[str, Link], arrow: str) -> Iterator[kit.View]:
     rows = list(_rows(root, links, arrow))
-    yield kit.Table((title, "in", "expression"), rows[:_MOST_LINES])
+    titles = (title, "in CTE", "expression")
+    used = [index for index in range(len(titles)) if any(row[index] for row in rows)]
+    shown = [[row[index] for index in used] for row in rows[:_MOST_LINES]]
+    yield kit.Table([titles[index] for index in used], shown)
     if len(rows) > _MOST_LINES:
         yield kit.Line(f"… and {kit.plural(len(rows) - _MOST_LINES, 'more line')}", "muted")
 
@@ -100,7 +106,7 @@ def _rows(root: str, links: Mapping[str, Link], arrow: str) -> Iterator[tuple[ki
             + label
         )
         if label in seen:
-            yield name, "", kit.muted("as above" * bool(link.next or link.steps))
+            yield name, "", kit.muted("as above") if link.next or link.steps else ""
             continue
         seen.add(label)
         if link.unknown:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-# The places that an edge keeps free in each column that it passes cost time, so past this many
-# edges, long ones just run behind the nodes.
+# Keeping a place free for an edge in each column that it passes costs time, so past this many
+# edges only those between neighbouring columns shape the layout; the rest run behind the nodes.
 _MOST_ROUTED_EDGES = 400
 _LOOSE_PER_ROW = 5
 
@@ -21,17 +21,18 @@ class Layout(NamedTuple):
     rows: float
 
 
-def arrange(count: int, edges: Sequence[tuple[int, int]]) -> Layout:
-    """Lay out nodes 0 to `count` - 1. Parts that are not connected stand one under another."""
+@lru_cache(maxsize=1)  # one graph is drawn for its text, its HTML and its widget
+def arrange(count: int, edges: tuple[tuple[int, int], ...]) -> Layout:
+    """Lay out nodes 0 to `count` - 1. A parent's number is lower than its children's."""
     from fast_sugiyama import from_edges
 
     is_routed = len(edges) <= _MOST_ROUTED_EDGES
-    parts = edges and from_edges(
-        list(edges),
+    parts: Any = edges and from_edges(
+        list(edges) if is_routed else _skeleton(count, edges),
         vertex_spacing=1,
         dummy_vertices=is_routed,
         dummy_size=0.5,
-        ranking_type="minimize" if is_routed else "down",
+        ranking_type="minimize" if is_routed else "up",
         transpose=is_routed,
         check_layout=False,
     )
@@ -39,10 +40,11 @@ def arrange(count: int, edges: Sequence[tuple[int, int]]) -> Layout:
     routes: dict[tuple[int, int], list[Place]] = {}
     top = 0.0
     for positions, _, _, segments in sorted(parts, key=lambda part: min(part[0])):
-        part = _in_columns({int(node): point for node, point in positions}, count, top)
+        points = {node: point for node, point in positions if is_routed or node < count}
+        part = _in_columns(points, count, top)
         places |= {node: place for node, place in part.items() if node < count}
         if is_routed:
-            routes |= _routes([(int(a), int(b)) for a, b in segments or ()], part, count)
+            routes |= _routes(segments, part, count)
         top = max(row for _, row in part.values()) + 1
     width = max([_LOOSE_PER_ROW, *(column + 1 for column, _ in places.values())])
     for index, node in enumerate([node for node in range(count) if node not in places]):
@@ -53,6 +55,16 @@ def arrange(count: int, edges: Sequence[tuple[int, int]]) -> Layout:
         max((column + 1 for column, _ in places.values()), default=0),
         max([top, *(row + 1 for _, row in places.values())]),
     )
+
+
+def _skeleton(count: int, edges: tuple[tuple[int, int], ...]) -> list[tuple[int, int]]:
+    """The edges that span one column, and a node `count` above the roots to make them one graph."""
+    depths = [0] * count
+    for parent, child in sorted(edges):
+        depths[child] = max(depths[child], depths[parent] + 1)
+    short = [(parent, child) for parent, child in edges if depths[child] == depths[parent] + 1]
+    roots = sorted({parent for parent, _ in edges if not depths[parent]})
+    return [*((count, root) for root in roots), *short]
 
 
 def _in_columns(points: dict[int, tuple[float, float]], count: int, top: float) -> dict[int, Place]:

@@ -32,13 +32,13 @@ class LineagePanel(Panel):
 
     def __init__(self, lineage: Lineage) -> None:
         self._explorer = lineage.explorer
-        self._selector = Search("Selector, such as +orders", lineage.selector)
+        self._selector = Search("Select, as +orders", lineage.selector)
         self._chosen = lineage.focus
         self._outcome: Result | Error | None = None
         self._drawings = 0
         self._draw(lineage)
 
-    def view(self) -> kit.View:
+    def view(self) -> Iterator[kit.View]:
         problem = self._narrow()
         lineage = self._lineage
         yield heading(lineage)
@@ -101,7 +101,7 @@ class _NodePanel(Panel):
         self._column: Select | None = None
         self._opened: dict[str, Panel | Result] = {}
 
-    def view(self) -> kit.View:
+    def view(self) -> Iterator[kit.View]:
         yield kit.Heading(self._card.name, detail=kit.joined(remarks(self._card)))
         yield [finding(each) for each in self._card.findings]
         yield self._tab

@@ -15,13 +15,13 @@ _LONGEST_NAME = 40
 _SMALLEST_SCALE = 0.6
 _SIGNS: dict[Tone, str] = {"good": "✓", "warn": "!", "bad": "✕"}
 _STYLE = (
-    ".nbt-graph{font-family:inherit;fill:currentColor;font-size:13px}"
+    ".nbt-graph{font-family:inherit;font-size:13px}"
     ".nbt-graph path{fill:none;stroke:#8889;stroke-width:1.2}"
     ".nbt-graph rect{fill:color-mix(in srgb,var(--tone,#888) 9%,var(--jp-layout-color0,#fff));"
     "stroke:var(--tone,#888)}"
     ".nbt-graph .stale rect{stroke-dasharray:5 3;stroke-width:1.5}"
     ".nbt-graph .chosen rect{stroke-width:3}"
-    ".nbt-graph text{font-weight:600}"
+    ".nbt-graph text{fill:currentColor;stroke:none;font-weight:600}"
     ".nbt-graph text+text{font-size:11px;font-weight:400;opacity:.75}"
 )
 
@@ -41,7 +41,7 @@ def picture(cards: Sequence[Card], chosen: str = "", *, live: bool = False) -> s
     """With `live`, nodes can be chosen and edges say which nodes they join."""
     index = {card.id: number for number, card in enumerate(cards)}
     edges = [(index[p], index[card.id]) for card in cards for p in card.parents if p in index]
-    layout = arrange(len(cards), edges)
+    layout = arrange(len(cards), tuple(edges))
     widths = [0] * layout.columns
     for card, (column, _) in zip(cards, layout.places, strict=True):
         widths[column] = max(widths[column], _width(card))
@@ -76,6 +76,7 @@ def picture(cards: Sequence[Card], chosen: str = "", *, live: bool = False) -> s
     size = f"width:100%;max-width:{width}px;min-width:{round(width * _SMALLEST_SCALE)}px"
     return (
         f'<svg class="nbt-graph" xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
+        'fill="none" stroke="#888" '  # for a viewer that strips the style sheet
         f'style="{size * (not live)}" role="{"group" if live else "img"}" '
         f'aria-label="Graph of {plural(len(cards), "node")}">'
         f"<style>{_STYLE}</style>{lines}{boxes}</svg>"

@@ -1,6 +1,7 @@
 import pytest
 
 import nbtools
+from nbtools import cli
 
 LATE = "where ts > (select max(ts) from {{ this }})"
 ROWS = "(1, 10, 'a'), (2, 20, 'b')"
@@ -202,3 +203,27 @@ def test_what_has_no_full_refresh_is_refused(project):
     for name, message in {"m": "not been built", "e": "ephemeral", "x": "Nothing named"}.items():
         with pytest.raises(nbtools.Error, match=message):
             project.drift(name)
+
+
+def test_a_mark_that_a_pre_hook_keeps_in_a_variable(project):
+    mark = "{% if is_incremental() %} (select max(ts) from {{ this }}) {% else %} 0 {% endif %}"
+    start(
+        project,
+        config=f"unique_key='id', pre_hook='set variable mark = {mark}'",
+        incremental="{% endif %} where ts > getvariable('mark') {% if false %}",
+    )
+    project.query("insert into raw values (3, 5, 'c')")
+    assert "high-water mark is now 20" in project.drift("m").reasons[0].message
+
+
+def test_the_shell_exits_with_one_on_drift(tmp_path, capsys):
+    (tmp_path / "models").mkdir()
+    (tmp_path / "dbt_project.yml").write_text("name: shop")
+    (tmp_path / "models/m.sql").write_text(
+        "{{ config(materialized='table') }} select {{ var('n', 1) }} as n"
+    )
+    place = ["--project-dir", str(tmp_path), "--database", str(tmp_path / "shop.duckdb")]
+    assert cli.run(["run", *place]) == 0
+    assert cli.run(["drift", "m", *place]) == 0
+    assert cli.run(["drift", "m", "--vars", "{n: 2}", *place]) == 1
+    assert "drifted" in capsys.readouterr().out

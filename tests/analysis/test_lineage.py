@@ -204,7 +204,7 @@ def test_names_stay_text_in_the_picture(project):
 def test_nodes_never_overlap_and_parents_stand_left(count):
     chance = random.Random(count)
     edges = sorted({(chance.randrange(n), n) for n in range(1, count) for _ in range(n % 3)})
-    places = arrange(count, edges).places
+    places = arrange(count, tuple(edges)).places
     assert all(places[parent][0] < places[child][0] for parent, child in edges)
     ordered = sorted(places)
     assert all(a[0] < b[0] or b[1] - a[1] > 0.99 for a, b in pairwise(ordered))
@@ -222,7 +222,7 @@ def test_the_widget_leads_from_a_node_to_all_about_it(shop):
 def test_the_widget_narrows_and_rebuilds(shop):
     shop.model("copied", "select * replace (total * 2 as total) from {{ ref('priced') }}")
     screen = Screen(views.panel(shop.lineage()))
-    selector = "Selector, such as +orders"
+    selector = "Select, as +orders"
     assert screen.act(selector, "copied+").count("<rect") == 2
     assert "Nothing matches" in screen.act(selector, "cop")
     assert "2 stale" in screen.html and "2 stale" not in screen.act("Rebuild stale")

@@ -29,6 +29,13 @@ def counts(inserted=0, updated=0, deleted=0):
     return {"inserted": inserted, "updated": updated, "deleted": deleted}
 
 
+@pytest.fixture(scope="module")
+def shared_engine():
+    engine = connect(":memory:")
+    yield engine
+    engine.close()
+
+
 @st.composite
 def tables(draw):
     types = draw(st.lists(st.sampled_from(sorted(VALUES)), min_size=1, max_size=3))
@@ -38,17 +45,18 @@ def tables(draw):
 
 
 @settings(max_examples=80, deadline=None, derandomize=True)
-@given(tables())
-def test_the_diff_is_the_least_that_turns_old_into_new(case):
+@given(case=tables())
+def test_the_diff_is_the_least_that_turns_old_into_new(shared_engine, case):
+    engine = shared_engine
     types, old_rows, new_rows, key_width = case
-    engine = connect(":memory:")
     bags = []
     for name, rows in (("old", old_rows), ("new", new_rows)):
         engine.execute(
-            f"create table {name} ({', '.join(f'c{i} {t}' for i, t in enumerate(types))})"
+            f"create or replace table {name} ({', '.join(f'c{i} {t}' for i, t in enumerate(types))})"
         )
-        for row in rows:
-            engine.execute(f"insert into {name} values ({', '.join(row)})")
+        if rows:
+            listed = ", ".join(f"({', '.join(row)})" for row in rows)
+            engine.execute(f"insert into {name} values {listed}")
         bags.append(Counter(engine.sample(engine.relation(name), 100).rows))
     key = [f"c{i}" for i in range(key_width)]
     diff = compare(engine, engine.relation("old"), engine.relation("new"), key)

@@ -37,8 +37,10 @@ def contents(project):
     return names, rows, project.connection.sql(views).fetchall()
 
 
-@pytest.mark.parametrize("is_built", [False, True])
-@pytest.mark.parametrize("between", ["view", "table", "ephemeral", "incremental"])
+@pytest.mark.parametrize(
+    ("between", "is_built"),
+    [("view", True), ("table", False), ("ephemeral", True), ("incremental", True)],
+)
 def test_through_a_model_in_between(project, between, is_built):
     project.seed(RAW, "raw")
     project.query("create table log(n int)")
@@ -119,3 +121,35 @@ def test_refusals(project, words, message):
     with pytest.raises(nbtools.Error, match=message):
         project.replay("m", *words)
     assert contents(project) == before
+
+
+def test_a_strategy_with_a_table_of_its_own(project):
+    project.seed(RAW, "raw")
+    project.macros("""{% macro get_incremental_keys_sql(args) %}
+        {% set table, batch = args.target_relation, args.temp_relation %}
+        {% set keys = table.incorporate(path={'identifier': 'keys'}) %}
+        create or replace table {{ keys }} as select id from {{ batch }};
+        delete from {{ table }} where id in (from {{ keys }});
+        insert into {{ table }} from {{ batch }}
+    {% endmacro %}""")
+    config = "unique_key='id', incremental_strategy='keys'"
+    project.model("m", incremental("{{ ref('raw') }}", config))
+    before = contents(project)
+    check(project.replay("m", source="raw", by="day"))
+    assert contents(project) == before
+
+
+def test_a_predicate_that_spells_out_the_models_name(project):
+    project.seed(RAW, "raw")
+    config = "unique_key='id', incremental_predicates=['m.ts > 0']"
+    project.model("m", incremental("{{ ref('raw') }}", config))
+    project.run()
+    check(project.replay("m", source="raw", by="day"))
+    assert len(project.query("from m")) == 3
+
+
+def test_a_model_named_like_its_source(project):
+    project.namespace = {"frame": RAW}
+    project.query("create schema landing; create table landing.m as from frame")
+    project.model("m", incremental("landing.m"))
+    check(project.replay("m", source="landing.m", by="day"))

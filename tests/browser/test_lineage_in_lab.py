@@ -60,7 +60,7 @@ def test_the_graph(notebook):
 
     widget.get_by_role("button", name="Rebuild stale").click()
     expect(widget.locator("g.stale")).to_have_count(0)
-    widget.get_by_label("Selector").fill("+paid_rides")
+    widget.get_by_label("Select, as").fill("+paid_rides")
     expect(nodes).to_have_count(2)
 
 

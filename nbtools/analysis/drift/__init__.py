@@ -12,7 +12,7 @@ from nbtools.analysis.drift.reasons import ROW, Evidence
 from nbtools.analysis.drift.volatile import volatile_columns
 from nbtools.engines.base import DatabaseError, Engine
 from nbtools.engines.relation import Column, Relation
-from nbtools.errors import Error
+from nbtools.errors import Error, scrub
 from nbtools.graph.nodes import Node
 from nbtools.results.diff import KINDS, Diff
 from nbtools.results.drift import Drift, Reason
@@ -50,7 +50,7 @@ def measure(session: Session, node: Node, volatile: Mapping[str, str]) -> Drift:
 
     until = session.options.event_time_end
     fresh = session.scratch(
-        scratch.places(session, [node]), full_refresh=True, event_time_end=until
+        {node.id: scratch.place(session, node)}, full_refresh=True, event_time_end=until
     )
     with engine.looking():
         scratch.build(fresh, node)
@@ -136,7 +136,7 @@ def _explained(session: Session, node: Node, drift: Drift, key: tuple[str, ...])
                     engine, rows, drift.columns, drift.key, counts, title=cause.code, holder=holder
                 )
                 message, cure = (_in_words_of(node, text) for text in (cause.message, cause.cure))
-                yield Reason(cause.code, message, cure, diff)
+                yield Reason(cause.code, scrub(message), cure, diff)
 
     return replace(drift, relation=str(explained), reasons=tuple(reasons()), holder=holder)
 
@@ -168,12 +168,15 @@ def _next_run(session: Session, node: Node) -> tuple[Relation | None, Incrementa
         or node.config.get("incremental_strategy") == "microbatch"
     ):
         return None, IncrementalForm()
+    job, batch = session.scratch({}).job(node), engine.new_temp_relation("batch").as_a("table")
     try:
-        full, incremental = (
-            session.compile(node, session.context(node, incremental=flag)).sql
-            for flag in (False, True)
-        )
-        batch = engine.temp_table(incremental, "batch")
-    except Error:  # a Python model, or SQL that needs what its hooks make
+        full = session.compile(node, session.context(node, incremental=False)).sql
+        with engine.looking():
+            job.start(incremental=True)
+            job.run_hooks("pre-hook", in_transaction=False)
+            job.run_hooks("pre-hook", in_transaction=True)
+            job.create_table(batch)
+            engine.keep(batch)
+    except Error:  # the next run would fail too; the other reasons can still be given
         return None, IncrementalForm()
-    return batch, incremental_form(engine, full, incremental, str(session.relation(node)))
+    return batch, incremental_form(engine, full, job.sql, str(job.relation))

@@ -32,7 +32,8 @@ def incremental_form(engine: Engine, full: str, incremental: str, this: str) -> 
         whole, part = (sqlglot.parse_one(sql, read=engine.dialect) for sql in (full, incremental))
     except (sqlglot.errors.SqlglotError, RecursionError):
         return IncrementalForm()
-    shared = set(_conditions(whole))
+    # A variable may be set differently for each kind of run.
+    shared = {term for term in _conditions(whole) if not _reads_variable(term)}
     filters = (
         Filter(_text(condition, engine).replace(this, "{{ this }}"), _mark(condition, part, engine))
         for condition in _conditions(part)
@@ -49,6 +50,10 @@ def _conditions(tree: exp.Expr) -> Iterator[exp.Expr]:
         if isinstance(clause, exp.Expr):
             clause = clause.unnest()
             yield from clause.flatten() if isinstance(clause, exp.And) else [clause]
+
+
+def _reads_variable(term: exp.Expr) -> bool:
+    return any(call.name.lower() == "getvariable" for call in term.find_all(exp.Anonymous))
 
 
 def _selected(tree: exp.Expr) -> set[exp.Expr]:

@@ -16,7 +16,7 @@ from nbtools.run.pairing import Pairing
 from nbtools.run.unique_key import UniqueKey
 
 ROW = "_nbtools_row"  # numbers the rows of the change table
-_REBUILD = "Rebuild with --full-refresh."
+_REBUILD = "A run with --full-refresh mends the table."
 _ROUNDING = 1e-9
 
 
@@ -194,7 +194,8 @@ class Evidence:
         yield Cause(
             "not-yet-run",
             selected if updates else f"kind = 'inserted' and {selected}",
-            "The next run selects these rows; they have only not been loaded yet.",
+            "The next run selects these rows; they have only not been loaded yet."
+            + " The model's SQL was edited after some rows were built." * self.is_edited,
             "Run the model.",
         )
 
@@ -221,8 +222,8 @@ class Evidence:
                 "below-watermark" if is_bound else "filtered-out",
                 f"{kinds} and not {selected}",
                 f"Incremental runs do not select these rows, because of the filter {listed}.",
-                "Filter on when a row was loaded or changed, or look back further and set a"
-                f" unique_key. {_REBUILD}",
+                "Filter on when a row was loaded or changed, or look back further"
+                f"{'' if self.key else ' and set a unique_key'}. {_REBUILD}",
             )
 
     def _in_next_batch(self) -> str | None:

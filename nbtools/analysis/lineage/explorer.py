@@ -138,7 +138,8 @@ def _cards(session: Session, nodes: Sequence[Node]) -> Iterable[Card]:
         rows = outcome.row_count if outcome else None
         if is_small and (is_built(node) or node.kind == "source"):
             found = session.engine.find(session.relation(node))
-            rows = found and (session.engine.count(found) if found.kind == "table" else rows)
+            if found is None or found.kind == "table":
+                rows = session.engine.count(found) if found else None
         yield Card(
             node.id,
             node.name,
