@@ -96,8 +96,12 @@ class Selector:
     def _method(self, name: str) -> Method:
         if name.startswith("config."):
             return lambda node, value: _config(node.config, name.split(".")[1:], value)
+        if name == "package":
+            return lambda node, value: fnmatchcase(
+                node.package, {"this": self._graph.root}.get(value, value)
+            )
         if name not in self._methods:
-            known = [*self._methods, "config.KEY"]
+            known = [*self._methods, "package", "config.KEY"]
             hint = did_you_mean(name, known) or f"The methods are {', '.join(sorted(known))}."
             raise Error(f"'{name}:' is not a selection method that nbtools has.", hint=hint)
         return self._methods[name]
@@ -119,8 +123,18 @@ def _fqn(node: Node, value: str) -> bool:
 
 
 def _path(node: Node, value: str) -> bool:
-    path, pattern = PurePosixPath(node.path), str(PurePosixPath(value))
-    return any(fnmatchcase(str(one), pattern) for one in (path, *path.parents))
+    """Whether the glob matches the node's file, or a folder above it."""
+    steps, patterns = PurePosixPath(node.path).parts, PurePosixPath(value).parts
+    if "**" in patterns:
+        at = patterns.index("**")
+        rest = patterns[at + 1 :]
+        is_below = all(map(fnmatchcase, steps, patterns[:at]))
+        return is_below and any(_starts_with(steps[n:], rest) for n in range(at, len(steps)))
+    return _starts_with(steps, patterns)
+
+
+def _starts_with(steps: tuple[str, ...], patterns: tuple[str, ...]) -> bool:
+    return len(steps) >= len(patterns) and all(map(fnmatchcase, steps, patterns))
 
 
 def _file(node: Node, value: str) -> bool:
@@ -168,7 +182,6 @@ _METHODS: Mapping[str, Method] = {
     "test_type": _test_type,
     "version": _version,
     "tag": lambda node, value: any(fnmatchcase(tag, value) for tag in node.tags),
-    "package": lambda node, value: fnmatchcase(node.package, value),
     "resource_type": lambda node, value: node.kind == value,
     "group": lambda node, value: _config(node.config, ["group"], value),
     "access": lambda node, value: _config(node.config, ["access"], value),

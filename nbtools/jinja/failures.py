@@ -22,7 +22,12 @@ if TYPE_CHECKING:
 _UNDEFINED = re.compile(r"'(\w+)' is undefined")
 _NOT_IN_PACKAGE = re.compile(r"'nbtools\.[\w.]*Package object' has no attribute '(\w+)'")
 _OUR_CLASS = re.compile(r"'nbtools\.[\w.]*\.(\w+) object'")
+_UNSENT = re.compile(r"'None' has no attribute '(table|data|response)'")
 _MOST_PLACES = 4
+_UNGUARDED = (
+    "A template is rendered twice: first to find its refs and config, when no query is sent,\n"
+    "and then to run it. Use a query's result only inside {% if execute %} ... {% endif %}."
+)
 
 
 def compiled(environment: Sandbox, source: str, written: Origin | Macro) -> jinja2.Template:
@@ -71,6 +76,8 @@ def _reworded(cause: Exception, places: list[Place], context: Context) -> Error:
         return Error("Macros or vars refer to one another without end.")
     if isinstance(cause, jinja2.exceptions.SecurityError):
         return Error(f"Templates are sandboxed: {said}")
+    if _UNSENT.fullmatch(said) and not context.name_execute:
+        return Error("A query's result is used before there is one.", hint=_UNGUARDED)
     if found := _UNDEFINED.fullmatch(said):
         return undefined(found[1], context)
     if found := _NOT_IN_PACKAGE.fullmatch(said):

@@ -18,11 +18,6 @@ from nbtools.jinja.phase import NodeContext
 from nbtools.jinja.relation import Relation
 from nbtools.jinja.scope import Scope
 
-UNGUARDED = (
-    "A template is rendered twice: first to find its refs and config, when no query is sent,\n"
-    "and then to run it. Use a query's result only inside {% if execute %} ... {% endif %}."
-)
-
 
 class ParseContext(NodeContext):
     environment = sandbox.PARSING
@@ -62,31 +57,11 @@ class ParseContext(NodeContext):
 
     name_store_result = name_store_raw_result = name_statement
 
-    def name_run_query(self, sql: str) -> Unsent:
-        return Unsent()
+    def name_run_query(self, sql: str) -> jinja2.Undefined:
+        return jinja2.Undefined(obj=None, name="table")  # as dbt's does
 
-    def name_load_result(self, name: str) -> Unsent:
-        return Unsent()
-
-
-class Unsent(jinja2.Undefined):
-    """The result of a query while parsing."""
-
-    __slots__ = ()
-
-    def __init__(self) -> None:
-        super().__init__(hint="A query's result is used before there is one.", exc=_unguarded)  # type: ignore[arg-type]
-
-    def __getattr__(self, name: str) -> Any:
-        # As in dbt, load_result(...).table is undefined too, and only using that is an error.
-        return self if name in ("table", "data", "response") else super().__getattr__(name)
-
-    def __getitem__(self, key: Any) -> Any:
-        return self.__getattr__(str(key))
-
-
-def _unguarded(message: str) -> Error:
-    return Error(message, hint=UNGUARDED)
+    def name_load_result(self, name: str) -> None:
+        return None
 
 
 class ParseConfig:

@@ -127,7 +127,7 @@ class RunContext(NodeContext):
 
     def _filtered(self, relation: Relation, parent: Node) -> Relation:
         """Under --empty, and in a microbatch, a ref prints as a subquery."""
-        if self.scope.invocation.flags.get("EMPTY") and not self.node.is_test:
+        if self.scope.invocation.flags.get("EMPTY") and parent.id not in self.runtime.places:
             return standing_for(relation, f"(select * from {relation} where false limit 0)")
         if self.batch and (column := parent.config.get("event_time")):
             start, end = (f"'{moment:%Y-%m-%d %H:%M:%S}+00:00'" for moment in self.batch[1:])
@@ -192,7 +192,18 @@ class RunContext(NodeContext):
         batch = self.batch and dict(
             zip(("id", "event_time_start", "event_time_end"), self.batch, strict=True)
         )
-        return {**node_dict(self.node, self.scope, parents), "batch": batch}
+        return {
+            **node_dict(self.node, self.scope, parents),
+            "batch": batch,
+            "compiled_code": self.name_sql,
+        }
+
+    def set_compiled(self, sql: str) -> None:
+        """From now on hooks and materializations can see the model's SQL."""
+        self.name_sql = sql
+        self.names.update(sql=sql, compiled_code=sql)
+        self.names.pop("model", None)
+        vars(self).pop("name_model", None)
 
 
 class RunConfig:

@@ -10,6 +10,14 @@ from typing import Any
 
 from nbtools.engines.relation import Rows
 
+_AGATE_TYPES = {
+    "int": "Integer",
+    "Decimal": "Number",
+    "bool": "Boolean",
+    "date": "Date",
+    "datetime": "DateTime",
+}
+
 
 class Keyed(Sequence[Any]):
     """Values that can be reached by position or by name: a row, or a table's columns."""
@@ -88,6 +96,12 @@ class Table(Sequence[Row]):
     def columns(self) -> Keyed:
         names = self.column_names
         return Keyed((Column(n, (row[i] for row in self)) for i, n in enumerate(names)), names)
+
+    @property
+    def column_types(self) -> tuple[str, ...]:
+        """The names of agate's types, judged from the values."""
+        firsts = (next(iter(c.values_without_nulls()), 0) for c in self.columns)
+        return tuple(_AGATE_TYPES.get(type(value).__name__, "Text") for value in firsts)
 
     def __getitem__(self, index: Any) -> Any:
         return self.rows[index]

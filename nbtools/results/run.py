@@ -39,7 +39,7 @@ class NodeResult(Result):
 
     @property
     def failed(self) -> bool:
-        return self.status in ("error", "fail", "partial success")
+        return self.error is not None or self.status in ("error", "fail", "partial success")
 
 
 class RunResults(Result, list[NodeResult]):

@@ -19,6 +19,10 @@ from nbtools.results.base import Finding
 _QUOTED = re.compile(r"""(?:with name |["'])([\w.]+)""")
 
 
+class BrokenEphemeral(Error):
+    """An ephemeral model does not compile. As in dbt, that skips its readers."""
+
+
 @dataclass
 class Compiled:
     sql: str
@@ -105,7 +109,12 @@ def _collect_ephemerals(reader: RunContext, ctes: dict[str, tuple[str, Compiled]
                 ctes[context.node.id] = name, compiled
         elif parent.id not in ctes:
             inner = reader.for_node(parent)
-            compiled = _render(inner, parent.origin, is_select=True)
+            try:
+                compiled = _render(inner, parent.origin, is_select=True)
+            except Error as error:
+                raise BrokenEphemeral(
+                    error.message, origin=error.origin, line=error.line, hint=error.hint
+                ) from None
             waiting.append((inner, iter(list(inner.ephemerals.values())), compiled))
 
 

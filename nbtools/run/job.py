@@ -41,8 +41,7 @@ class Job:
     @cached_property
     def compiled(self) -> Compiled:
         compiled = self.session.compile(self.node, self.context)
-        self.context.name_sql = compiled.sql
-        self.context.names.pop("sql", None)
+        self.context.set_compiled(compiled.sql)
         self.result.sql = scrub(
             self.node.origin.text if self.node.language == "python" else compiled.sql
         )

@@ -14,10 +14,12 @@ from nbtools.jinja.manifest import node_dict
 from nbtools.results.base import Table
 from nbtools.results.run import NodeResult, RunResults, Status
 from nbtools.run import external
+from nbtools.run.compiled import BrokenEphemeral
 from nbtools.run.freshness import is_built
 from nbtools.run.session import Options, Session
 
 PREVIEW_ROWS = 10
+_START_HOOKS_BLOCK = "skip_nodes_if_on_run_start_fails"
 _NEVER_BUILT = ("exposure", "saved_query")
 
 
@@ -35,6 +37,7 @@ def run(
         key.startswith("on-run-") for one in settings for key in map(str, one)
     )
     is_ready = not with_hooks or runner.run_hooks("on-run-start")
+    is_ready = is_ready or not (session.scope.setting("flags") or {}).get(_START_HOOKS_BLOCK)
     for node in queue:
         has_flags = flags_only_for is None or node in flags_only_for
         runner.take(node, skip=not is_ready, has_flags=has_flags)
@@ -124,7 +127,8 @@ class _Runner:
             job.build()
         except Error as error:
             session.ledger.forget()
-            job.result.status, job.result.error, job.result.diff = "error", error, None
+            job.result.status = "skipped" if isinstance(error, BrokenEphemeral) else "error"
+            job.result.error, job.result.diff = error, None
         job.result.seconds = time.perf_counter() - started
         return job.result
 
@@ -144,6 +148,8 @@ class _Runner:
     def _outcome(self, ran: Sequence[Node]) -> dict[str, Any]:
         """What an on-run-end hook is told."""
         session, by_id = self._session, {result.id: result for result in self.results}
+        hooks = (session.graph.nodes[one.id] for one in self.results if one.status == "error")
+        failed_hooks = [hook for hook in hooks if hook not in ran]
         results = [
             SimpleNamespace(
                 node=node_dict(node, session.scope, self._graph.parents(node)),
@@ -155,7 +161,7 @@ class _Runner:
                 thread_id="MainThread",
                 timing=[],
             )
-            for node in ran
+            for node in [*failed_hooks, *ran]
             for result in [by_id[node.id]]
         ]
         built = [
