@@ -18,7 +18,6 @@ from nbtools.inputs.rows import (
     require_columns,
 )
 
-_MISSING_SQL = ", ".join(map(literal, MISSING))
 _TEXT_TYPE = re.compile(r"varchar|text|string|char", re.IGNORECASE)
 _QUESTIONS = {
     "decimal": "could have a decimal mark or a thousands mark",
@@ -46,9 +45,7 @@ def typed_select(
 ) -> tuple[str, list[Remark]]:
     """A select that gives each text column of `source` its name and type."""
     _declare(columns, options)
-    values = (
-        f"if(trim({c.raw}) in ({_MISSING_SQL}), null, trim({c.raw})) as {c.value}" for c in columns
-    )
+    values = (f"{_null_for(MISSING, f'trim({c.raw})')} as {c.value}" for c in columns)
     source = f"(select *, {', '.join(values)} from {source})"
     for column in columns:
         column.families = list(_proposals(column, options, delimiter))
@@ -68,6 +65,12 @@ def iso_types(source: str, names: list[str]) -> dict[str, str]:
     query = f"select {', '.join([*checks, 'count(*)'])} from {source}"
     outcomes = private_duckdb().execute(query).fetchall()[0]
     return {name: family.type for (name, family), ok in zip(tried, outcomes, strict=False) if ok}
+
+
+def _null_for(words: tuple[str, ...], text: str) -> str:
+    """Not IN, which DuckDB plans as a join for each column: a wide file would take minutes."""
+    cases = " ".join(f"when {literal(word)} then null" for word in words)
+    return f"case {text} {cases} else {text} end"
 
 
 def _declare(columns: list[TextColumn], options: ReadOptions) -> None:
@@ -103,7 +106,7 @@ def _verify(source: str, columns: list[TextColumn]) -> None:
             f"[min({c.value}), {', '.join(_misfit(c, r) for r in c.families[0].readings)}]"
             for c in pending
         )
-        query = f"select {', '.join([*checks, 'count(columns(*))'])} from {source}"
+        query = f"select {', '.join([*checks, 'count(*)'])} from {source}"
         outcomes = private_duckdb().execute(query).fetchall()[0]
         pending = [c for c, outcome in zip(pending, outcomes, strict=False) if _narrow(c, *outcome)]
         if not pending:
@@ -111,7 +114,8 @@ def _verify(source: str, columns: list[TextColumn]) -> None:
 
 
 def _misfit(column: TextColumn, reading: Reading) -> str:
-    return f"min({column.value}) filter (not {_fits(column.value, reading)})"
+    # Not a FILTER clause, whose cost grows with the cube of the number of columns.
+    return f"min(if(not {_fits(column.value, reading)}, {column.value}, null))"
 
 
 def _fits(value: str, reading: Reading) -> str:
@@ -140,7 +144,7 @@ def _spells(reading: Reading, value: str) -> bool:
 
 
 def _expression(column: TextColumn, columns: list[TextColumn], source: str, delimiter: str) -> str:
-    text = f"if({column.raw} in ('', 'null', 'NULL'), null, {column.raw})"
+    text = _null_for(("", "null", "NULL"), column.raw)
     if not column.families:
         if column.declared is None:
             return text

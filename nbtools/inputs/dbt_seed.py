@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -19,6 +19,13 @@ _MOMENT = re.compile(
     r"(\d{4})-(\d\d?)-(\d\d?)(?P<time> \d\d?:\d\d?:\d\d?|T\d\d(:?\d\d){0,2}([.,]\d+)?"
     r"(Z|[+-]\d\d(:?\d\d)?)?)?"
 )
+_DAY = r"[12]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])"
+_USUAL = {  # values that tell nothing new of a column which has had one of that kind
+    "integer": re.compile(r"-?[1-9]\d{0,8}"),
+    "double": re.compile(r"-?\d+\.\d+"),
+    "timestamp": re.compile(_DAY + r" \d\d:\d\d:\d\d"),
+    "iso timestamp": re.compile(_DAY + r"T\d\d:\d\d:\d\d(\.\d+)?Z?"),
+}
 _LEADING_ZERO = re.compile(r"\s*0\d+\s*")
 _LONG_INTEGER = re.compile(r"-?\d{10,}")
 _ROWS_AT_ONCE = 10_000
@@ -72,7 +79,11 @@ class _Inference:
         self._zero_padded: str | None = None
         self._too_large: str | None = None
 
-    def see(self, values: Iterable[str]) -> None:
+    def see(self, values: set[str]) -> None:
+        if "text" in self._kinds:
+            return
+        for kind in self._kinds & _USUAL.keys():
+            values = set(itertools.filterfalse(_USUAL[kind].fullmatch, values))
         for value in values:
             if "text" in self._kinds:
                 return

@@ -69,7 +69,7 @@ def _typed(
     width = len(layout.header.cells)
     raw = {f"c{position}": "varchar" for position in range(width)}
     call = read_csv(path, raw, layout.delimiter, **_NO_GUESSING, max_line_size=longest_line)
-    is_filled = " or ".join(f"trim({name}) <> ''" for name in raw)
+    is_filled = f"trim(concat({', '.join(raw)})) <> ''"
     sample = [record.cells for record in layout.sample if len(record.cells) >= width]
     columns = [
         TextColumn(name, f"c{position}", [cells[position] for cells in sample])
