@@ -83,6 +83,15 @@ def test_tsql_deletes_duplicates_through_a_cte(project):
     assert (rows(project, "tips_final"), migration.verified) == ([(1, 5), (4, 6)], True)
 
 
+def test_tsql_truncates_what_it_assigns_to_an_int(project):
+    project.connection.execute(TABLES)
+    script = """declare @n int = (select max(tip) * 1.3 from tips)
+        update tips set tip = tip * 1.3 + @n"""
+    project.migrate(script, "tsql").apply()
+    project.run()
+    assert rows(project, "tips_final") == [(1, 13), (4, 14)]
+
+
 def test_a_text_var_stays_text(project):
     project.connection.execute("create table t (a varchar); insert into t values ('o''k'), ('b')")
     migration = project.migrate("create proc p @a varchar(9) as delete t where a = @a", "tsql")

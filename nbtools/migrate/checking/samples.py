@@ -43,6 +43,7 @@ class Recipe:
     has_edges: bool = False  # zero, negative, empty text, a leap day
     has_limits: bool = False  # the least and the greatest of each type
     empties: float = 0
+    never_null: frozenset[str] = frozenset()  # columns, by name
 
     @property
     def seats(self) -> int:
@@ -131,7 +132,9 @@ class Generator:
         else:
             named = self._named(column)
             values = [pick.choice(named if named and pick.random() < 0.5 else pool) for _ in seats]
-        nulls = 0 if column.is_required or column.counter else recipe.nulls
+        nulls = max(recipe.nulls, 0.4 * (column.name.lower() in self.clues.tested_for_null))
+        if column.is_required or column.counter or column.name.lower() in recipe.never_null:
+            nulls = 0
         return [None if pick.random() < nulls else value for value in values]
 
     def _pool(self, column: Column, count: int, recipe: Recipe) -> list[str]:
@@ -175,7 +178,7 @@ def _ordinary(kind: DuckDBPyType, number: int) -> str:
         members = list(kind.children[0][1])  # type: ignore[arg-type]
         return str(members[number % len(members)])
     if name.startswith(("date", "timestamp")):
-        days = (number // 2) ** 2 * (-1 if number % 4 else 1) - number % 2
+        days = (number // 2) ** 2 * (-1) ** number
         return str(NOW + timedelta(days=days, hours=number % 3 * 5))
     if str(kind) == "JSON":
         return f'{{"a": {number}}}'

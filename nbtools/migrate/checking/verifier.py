@@ -72,16 +72,20 @@ class Verifier:
         if not self.inputs and not self.plan.parameters:
             yield Sample("the script's own rows", [{}] * self.runs, {})
             return
+        columns = (column for table in self.models for column in table.shape.columns)
+        required = frozenset(column.name.lower() for column in columns if column.is_required)
         is_long = len(self.plan.actions) > _LONG_SCRIPT
         for recipe in RECIPES:
             if is_long and sum(trial.outcome == "equal" for trial in trials) >= _ENOUGH_IF_LONG:
                 return
             yield self._generated(recipe)
-            # With fewer rows there is less for the script to trip over.
+            # Fewer rows, and no NULL where a table refuses one: less for the script to trip over.
             for size in (3, 2) if self.inputs and recipe.size < 10 else ():
                 if trials[-1].outcome in ("script failed", "random"):
                     label = f"{recipe.label}, {size} to a table"
-                    yield self._generated(replace(recipe, label=label, size=size))
+                    yield self._generated(
+                        replace(recipe, label=label, size=size, never_null=required)
+                    )
         # Agreement on empty tables alone would say nothing.
         if self.inputs and any(trial.outcome == "equal" for trial in trials):
             if self.runs > 1 or len(self.inputs) > 1:

@@ -15,6 +15,7 @@ class Clues:
         self.literals: dict[str, list[str]] = defaultdict(list)  # with their neighbours
         self.read_as: dict[str, str] = {}  # the type to which a text column is cast
         self.keys: set[str] = set()
+        self.tested_for_null: set[str] = set()
 
     def gather(self, tree: exp.Expr) -> None:
         for node in tree.find_all(exp.Predicate, exp.Cast, exp.Window, exp.Nullif, exp.Case):
@@ -40,6 +41,8 @@ class Clues:
 
     def _compared(self, test: exp.Expr) -> None:
         names = _names(test)
+        if isinstance(test, exp.Is) and isinstance(test.this, exp.Column):
+            self.tested_for_null.update(names)
         if (
             isinstance(test, exp.EQ | exp.NullSafeEQ)
             and _names(test.this)
@@ -48,6 +51,7 @@ class Clues:
             is_assignment = isinstance(test.parent, exp.Update | exp.OnConflict)
             self.keys.update(() if is_assignment else names)
         values = [value for literal in test.find_all(exp.Literal) for value in _around(literal)]
+        values += [text.name for text in test.find_all(exp.National)]
         for name in names[:4]:
             self.literals[name] += values
 

@@ -48,7 +48,7 @@ def _assign(
     is_constant = value is None or (
         not guard and all(isinstance(n, _CONSTANT) for n in value.walk())
     )
-    kind = variables.declared_as.get(name) if context.dialect == "tsql" else None
+    kind = variables.declared_as.get(name) if context.dialect == "tsql" and is_constant else None
     if value and kind and not value.is_int and not kind.is_type(*exp.DataType.TEXT_TYPES):
         value = exp.Cast(this=value, to=kind.copy())  # by T-SQL's rules, not DuckDB's
     if guard and value is not None:

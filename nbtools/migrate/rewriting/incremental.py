@@ -20,16 +20,17 @@ def loads_over_time(flow: Flow, table: Table) -> bool:
         return False
     # A table that the script creates and fills with a plain INSERT starts afresh each time.
     is_built_here = table.is_created and table.input is None
-    has_deleted = False
+    makes_room = False
     for write in table.writes:
         if write.kind == "merge":
             return True
-        has_deleted |= write.kind == "delete"
+        # Updating a table just created makes sense only if it holds the rows of earlier runs.
+        makes_room |= write.kind == "delete" or (write.kind == "update" and is_built_here)
         if write.kind == "insert":
             # Its own CTEs count as the table's steps, but are not states of it.
             loaded = (s for s in write.reads if s.table and not (s.table is table and s.is_state))
             is_load = any(step.table not in (table, None) for step in flow.ancestors(loaded))
-            if is_load and (has_deleted or table.start in flow.ancestors(write.reads)):
+            if is_load and (makes_room or table.start in flow.ancestors(write.reads)):
                 return True
             if is_built_here:
                 return False

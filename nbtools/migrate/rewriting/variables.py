@@ -160,7 +160,12 @@ class Variables:
         elif is_constant:
             written = sql.cast(value.copy(), type_)
         else:
-            computed = sql.converted(bound.expressions[0].unalias(), found, type_)
+            computed = bound.expressions[0].unalias()
+            has_fraction = found.startswith(("DECIMAL", "DOUBLE", "FLOAT"))
+            if self.tables.dialect == "tsql" and has_fraction and type_ in _WHOLE_NUMBERS:
+                computed = exp.Anonymous(this="trunc", expressions=[computed])  # DuckDB would round
+                native = f"trunc({native})"
+            computed = sql.converted(computed, found, type_)
             if is_parameter:
                 computed = exp.func("coalesce", self._var(name, type_, None), computed)
                 given = sql.write(reference(given_as(name)))
