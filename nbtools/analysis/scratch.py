@@ -32,11 +32,9 @@ def build(scratch: Session, node: Node) -> NodeResult:
 
 
 def keep(scratch: Session, node: Node) -> None:
-    """Let what was built for the node outlive the `looking` block."""
-    engine, kept = scratch.engine, scratch.relation(node)
-    built = engine.find(kept)
-    if built and built.kind == "view":
-        rows = engine.temp_table(f"select * from {kept}")
-        engine.drop(built)
-        engine.create_table(kept, f"select * from {rows}")
-    engine.keep(kept)
+    """Let the node's rows outlive the `looking` block, as a table with no constraints."""
+    engine, built = scratch.engine, scratch.relation(node)
+    rows = engine.temp_table(f"select * from {built}")
+    engine.drop(built)
+    engine.create_table(built, f"select * from {rows}")
+    engine.keep(built)

@@ -51,9 +51,8 @@ def test_the_diff_is_the_least_that_turns_old_into_new(shared_engine, case):
     types, old_rows, new_rows, key_width = case
     bags = []
     for name, rows in (("old", old_rows), ("new", new_rows)):
-        engine.execute(
-            f"create or replace table {name} ({', '.join(f'c{i} {t}' for i, t in enumerate(types))})"
-        )
+        columns = ", ".join(f"c{index} {kind}" for index, kind in enumerate(types))
+        engine.execute(f"create or replace table {name} ({columns})")
         if rows:
             listed = ", ".join(f"({', '.join(row)})" for row in rows)
             engine.execute(f"insert into {name} values {listed}")

@@ -153,3 +153,10 @@ def test_a_model_named_like_its_source(project):
     project.query("create schema landing; create table landing.m as from frame")
     project.model("m", incremental("landing.m"))
     check(project.replay("m", source="landing.m", by="day"))
+
+
+def test_a_table_with_a_unique_index(project):
+    project.seed(RAW, "raw")
+    config = "unique_key='id', indexes=[{'columns': ['ts'], 'unique': true}]"
+    project.model("m", incremental("{{ ref('raw') }}", config))
+    check(project.replay("m", source="raw", by="day"))
