@@ -13,6 +13,7 @@ import duckdb
 
 from nbtools.engines import sqltext
 from nbtools.engines.base import DatabaseError, Engine
+from nbtools.engines.dml import Write
 from nbtools.engines.duckdb_catalog import Catalog, Entry, columns_of, matches
 from nbtools.engines.duckdb_changes import DuckDBChanges
 from nbtools.engines.duckdb_errors import cannot_open, refusal
@@ -75,7 +76,15 @@ class DuckDB(Engine):
     def fetch(self, sql: str, limit: int | None = None) -> Rows:
         def read(result: Connection) -> Rows:
             columns = tuple(Column(name, str(kind)) for name, kind, *_ in result.description or ())
-            return Rows(columns, result.fetchall() if limit is None else result.fetchmany(limit))
+            if limit is None:
+                return Rows(columns, result.fetchall())
+            rows = result.fetchmany(limit)
+            # An unfinished result would refuse the next `connection.sql`, the user's too.
+            if len(rows) == limit and Write.of(sql) is None:
+                result.abort()
+            else:
+                result.complete()
+            return Rows(columns, rows)
 
         return self._send(sql, read)
 
@@ -86,7 +95,9 @@ class DuckDB(Engine):
         return self._send(sql, Connection.df)
 
     def arrow(self, sql: str) -> Any:
-        return self._send(sql, Connection.to_arrow_table)
+        self._define_functions(sql)
+        with self._refusals(sql):
+            return self.connection.sql(sql).to_arrow_table()
 
     def sample(self, source: Relation | str, limit: int) -> Rows:
         if isinstance(source, str):
@@ -178,11 +189,8 @@ class DuckDB(Engine):
     def keep(self, relation: Relation) -> None:
         if self._is_looking:  # the rows that a write returns are held outside any transaction
             copy = f"insert into {relation} from {relation} returning *"  # DELETE would shuffle
-            try:
+            with self._refusals(copy):
                 self._kept[relation] = self.connection.sql(copy)
-            except duckdb.Error as error:
-                self.worker.check()
-                raise refusal(error, "") from None
 
     def forget_catalog(self) -> None:
         self._catalog.anything_changed()
@@ -204,11 +212,8 @@ class DuckDB(Engine):
         if self.interceptor:
             _sql = self.interceptor(_sql)
         try:
-            return _read(self.connection.execute(_sql))
-        except duckdb.Error as _error:
-            self._may_be_aborted = True
-            self.worker.check()
-            raise refusal(_error, _sql) from None
+            with self._refusals(_sql):
+                return _read(self.connection.execute(_sql))
         finally:
             if tracked:
                 self._catalog.ran(_sql)
@@ -225,12 +230,17 @@ class DuckDB(Engine):
 
     def _table_columns(self, relation: Relation) -> tuple[Column, ...]:
         """Binding the name takes half as long as DESCRIBE."""
-        try:
+        with self._refusals(""):
             return columns_of(self.connection.table(str(relation)))
+
+    @contextlib.contextmanager
+    def _refusals(self, sql: str) -> Iterator[None]:
+        try:
+            yield
         except duckdb.Error as error:
             self._may_be_aborted = True
             self.worker.check()
-            raise refusal(error, "") from None
+            raise refusal(error, sql) from None
 
     def _entry(self, relation: Relation) -> Entry:
         if self.worker.is_current:
@@ -349,8 +359,8 @@ def _open(database: object) -> Connection:
         raise cannot_open(error, database) from None
 
 
-def _no_result(_: Connection) -> None:
-    return None
+def _no_result(result: Connection) -> None:
+    result.complete()  # a select runs only as far as it is read
 
 
 def _is_temp(relation: Relation) -> bool:

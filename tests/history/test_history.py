@@ -122,6 +122,14 @@ def test_a_large_rebuild_says_that_it_keeps_no_diff(project):
             command("m")
 
 
+def test_a_small_table_that_grew_from_outside_is_still_compared(project):
+    run(project, "(1, 'a')", TABLE)
+    project.connection.execute("insert into m select range, 'b' from range(9000)")
+    assert run(project, "(1, 'a')", TABLE).diff.counts["deleted"] == 9000
+    project.undo("m")
+    assert len(rows(project)) == 9001
+
+
 def test_a_failed_run_leaves_no_record(project):
     run(project, "(1, 'open')")
     tables = state_tables(project)

@@ -96,6 +96,14 @@ def test_exchange_removes_one_exact_copy_of_each_row(engine, portable):
     ]
 
 
+def test_no_result_is_left_unfinished(engine):
+    with engine.transaction():
+        engine.execute("select 1")
+        assert engine.arrow("select 1").num_rows == 1
+        assert engine.fetch("from range(1000000)", 2).rows == [(0,), (1,)]
+        assert engine.connection.sql("select 2").fetchall() == [(2,)]
+
+
 def test_a_kept_table_outlives_a_looking_block_and_nothing_else_does(engine, table):
     with engine.looking():
         engine.execute(f"delete from {table} where id = 1")

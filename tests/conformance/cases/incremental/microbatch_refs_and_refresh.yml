@@ -1,7 +1,7 @@
 about: microbatch by month filters a ref on a date, runs its hooks once, and a full refresh keeps only the window
 files:
   models/staged.sql: |
-    {{ config(event_time='day') }}
+    {{ config(materialized='table', event_time='day') }}
     select * from raw
   models/monthly.sql: |
     {{ config(materialized='incremental', incremental_strategy='microbatch', event_time='day', batch_size='month', begin='2024-01-01', pre_hook="insert into calls values ('pre')", post_hook="insert into calls values ('post')") }}
@@ -34,7 +34,7 @@ steps:
         - ['2', '2024-02-01', '202402', 'true']
         - ['3', '2024-03-20', '202403', 'true']
       main.staged:
-        kind: view
+        kind: table
         columns: [id INTEGER, day DATE]
         rows:
         - ['1', '2024-01-31']
@@ -73,6 +73,14 @@ steps:
         - ['1', '2024-01-31', '202401', 'false']
         - ['12', '2024-02-01', '202402', 'true']
         - ['3', '2024-03-20', '202403', 'true']
+      main.staged:
+        kind: table
+        columns: [id INTEGER, day DATE]
+        rows:
+        - ['11', '2024-01-31']
+        - ['12', '2024-02-01']
+        - ['13', '2024-03-20']
+        - ['14', null]
       main.unfiltered:
         kind: table
         columns: [id INTEGER, day DATE]
