@@ -23,6 +23,8 @@ from nbtools.views import progress, text
 
 COULD_NOT_RUN = 2  # as in dbt; 1 says that it ran, and that a node failed
 _NOTEBOOK_ONLY = ("connect", "close", "open")
+_LEFT_TO_DBT = ("deps", "docs", "clean", "clone", "debug", "init", "retry", "source")
+_ALSO_IN_ENVIRONMENT = ("full_refresh", "fail_fast", "warn_error", "store_failures", "empty")
 _NEED_NO_PROJECT = ("help", "migrate", "compare")
 _NEED_ONLY_A_DATABASE = ("diff", "show", "history", "undo")
 _IDLE_SWITCHES = """use-colors use-colors-file partial-parse version-check static-parser debug
@@ -40,7 +42,7 @@ _FLAGS = (
     # dbt's flags that change no result are accepted, so that its scripts run as they are.
     *(flag(f"--{n}", action=BooleanOptionalAction, help=SUPPRESS) for n in _IDLE_SWITCHES.split()),
     *(flag(f"--{name}", help=SUPPRESS) for name in _IDLE_VALUES.split()),
-    *(switch(name, help=SUPPRESS) for name in ("--warn-error", "--fail-fast")),
+    *(switch(name, help=SUPPRESS) for name in ("--warn-error", "--fail-fast", "-d")),
 )
 
 
@@ -74,7 +76,13 @@ def _run(words: list[str]) -> int:
 
         print(f"nbtools {version('nbtools-sql')}")
         return 0
-    args = commands.parse(_command_first(words), "nbtools", _FLAGS)
+    words = _command_first(words)
+    if words and words[0] in _LEFT_TO_DBT:
+        raise Error(f"nbtools has no `{words[0]}`.", hint=f"Use `dbt {words[0]}` for that.")
+    args = commands.parse(words, "nbtools", _FLAGS)
+    for name in _ALSO_IN_ENVIRONMENT:
+        if name in args and os.environ.get(f"DBT_{name.upper()}", "").lower() in ("true", "1"):
+            setattr(args, name, True)
     if args.command in _NOTEBOOK_ONLY:
         hint = "In the shell, every command takes --project-dir and --database."
         raise Error(f"`{args.command}` is for a notebook.", hint=hint)

@@ -105,7 +105,7 @@ class _Plan:
     def _put(self, definition: Definition, text: str) -> None:
         if not text.strip() and definition.kind in ("macros", "yaml"):
             return
-        path = PurePosixPath(texts.file_name(definition))
+        path = PurePosixPath(definition.path or self._placed(texts.file_name(definition)))
         others = (path.with_stem(f"{path.stem}_{number}") for number in itertools.count(2))
         name = next(
             str(one) for one in itertools.chain([path], others) if str(one) not in self.files
@@ -135,16 +135,18 @@ class _Plan:
                 f"{name} has over {tables.MOST_ROWS:,} rows, too many for a seed.",
                 hint="Keep it in a table or a Parquet file, and read that as a source.",
             )
-        self.files[f"{self._first_folder('seed-paths', 'seeds')}/{name}.csv"] = csv.text
+        self.files[self._placed(f"seeds/{name}.csv")] = csv.text
         section = self._settings
         for key in ("seeds", self.name, name):
             section[key] = section.get(key) or {}
             section = section[key]
         section.update(csv.seed_config(delimiter))
 
-    def _first_folder(self, key: str, usual: str) -> str:
-        listed = self._settings.get(key) or [usual]
-        return usual if usual in listed else str(listed[0])
+    def _placed(self, path: str) -> str:
+        """A path from one of dbt's usual folders, in the folder that this project uses for it."""
+        usual, _, name = path.partition("/")
+        listed = self._settings.get(f"{usual.removesuffix('s')}-paths") or [usual]
+        return path if usual in listed else str(PurePosixPath(listed[0], name))
 
     def _add_outside_tables(self) -> None:
         statements = []
@@ -158,7 +160,7 @@ class _Plan:
                 cure = "Point profiles.yml at a database that has it."
                 self.findings.append(Finding("not-portable", message, cure))
         if statements:
-            self.files["macros/load_notebook_sources.sql"] = _LOAD_SOURCES.format(
+            self.files[self._placed("macros/load_notebook_sources.sql")] = _LOAD_SOURCES.format(
                 "\n".join(statements)
             )
             hooks = self._settings.get("on-run-start") or []

@@ -22,7 +22,7 @@ def as_yaml(value: Any) -> str:
 
 def file_name(definition: Definition) -> str:
     """A cell without a label is known by all that it defines; its file, by the first of those."""
-    if definition.path or definition.kind not in ("macros", "yaml"):
+    if definition.kind not in ("macros", "yaml"):
         return definition.file
     name = re.sub(r"\W+", "_", definition.name.split("__")[0])[:80].strip("_") or definition.kind
     if definition.kind == "macros":

@@ -54,7 +54,10 @@ def _load_as_dbt_does(job: Job) -> None:
         raise Error(f"{job.relation.label} is a view, and a seed does not replace one.")
     keeps_table = job.existing and not job.session.is_full_refresh(job.node)
     kept = engine.columns(job.relation) if keeps_table else ()
-    rows = dbt_seed.read(job.node.body, options.delimiter or ",", options.column_types, kept)
+    declared = dict(options.column_types)
+    if (job.session.scope.setting("flags") or {}).get("duckdb_float_as_double"):
+        declared |= {name: "double" for name, kind in declared.items() if kind.lower() == "float"}
+    rows = dbt_seed.read(job.node.body, options.delimiter or ",", declared, kept)
     if kept:
         engine.execute(f"delete from {job.relation}")
         engine.execute(f"insert into {job.relation} {_select(job, rows)}")

@@ -146,10 +146,13 @@ def test_no_secret_is_exported(project, tmp_path, monkeypatch):
 
 
 def test_an_opened_project_leaves_with_its_overrides(shop, tmp_path):
-    files = {"models/a/b.sql": "select 1 as n", "seeds/s.csv": "id\n1\n"}
+    files = {"sql/a/b.sql": "select 1 as n", "seeds/s.csv": "id\n1\n"}
+    files["dbt_project.yml"] = "name: shop\nmodel-paths: [sql]"
     with nbtools.Project.open(shop(files)) as project:
         project.model("b", "select id + 1 as n from {{ ref('s') }}")
+        project.connection.execute("create table outside as select 3 as n")
+        project.model("c", "from {{ ref('b') }} union from outside")
         project.export(tmp_path / "out")
     with nbtools.Project.open(tmp_path / "out") as copy:
         copy.build()
-        assert copy.query("from b").n.tolist() == [2]
+        assert copy.query("from c order by n").n.tolist() == [2, 3]

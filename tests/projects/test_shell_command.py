@@ -46,6 +46,7 @@ EXITS = {
     "unknown target": (["run", "--target", "prod"], 2, "no target 'prod'"),
     "no project": (["run", "--project-dir", ".."], 2, "Did you mean '../shop'?"),
     "for a notebook": (["close"], 2, "--database"),
+    "for dbt": (["deps"], 2, "Use `dbt deps`"),
     "help": (["run", "--help"], 0, "--project-dir"),
     "version": (["--version"], 0, "nbtools 0."),
 }
@@ -68,6 +69,14 @@ def test_a_notebook_is_checked_for_drift_by_a_later_command(folder):
     (folder / "n.ipynb").write_text(json.dumps({"cells": [{"cell_type": "code", "source": model}]}))
     commands = [["run"], ["drift", "m"], ["run"], ["drift", "m"]]
     assert [cli.run([*words, "--project-dir", "n.ipynb"]) for words in commands] == [0, 0, 0, 1]
+
+
+def test_dbts_environment_variables_are_flags(folder, monkeypatch):
+    assert cli.run(["seed"]) == 0
+    (folder / "seeds/zips.csv").write_text("zip,city\n1,a\n")
+    assert cli.run(["seed"]) == 1
+    monkeypatch.setenv("DBT_FULL_REFRESH", "true")
+    assert cli.run(["seed"]) == 0
 
 
 def test_a_build_imports_nothing_heavy(folder):
