@@ -62,11 +62,8 @@ def _compile(folder: Path, count: int) -> Comparison:
     core = "node_modules/@dataform/core"
     shutil.copytree(peers.HOME / "dataform" / core, folder / core)
     ours, theirs = (
-        timed_process([sys.executable, "-S", "-c", REAPER, *command], folder)
-        for command in (
-            [NBTOOLS, "compile", "--json"],
-            [dataform, "compile", "--json", "--timeout=5m"],
-        )
+        timed_process([sys.executable, "-c", REAPER, program, "compile", "--json", *flags], folder)
+        for program, *flags in ([NBTOOLS], [dataform, "--timeout=5m"])
     )
     return Comparison(
         f"compile {count:,} actions, whole process",

@@ -37,7 +37,7 @@ def derive(parser: Parser) -> Iterator[Node]:
     if definition.kind == "sqlx":
         _refuse_misspelt_blocks(definition.origin)
     unit = _unit(parser)
-    actions = unit.actions()
+    actions = unit.actions(parser.scope.invocation.id)
     for action, name in zip(actions, _names(actions), strict=True):
         is_own = definition.kind == "sqlx" and action is actions[0]
         yield _node(parser, Body(action, unit), name, definition.name if is_own else None)

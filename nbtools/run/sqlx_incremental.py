@@ -29,6 +29,8 @@ _IN_DATAFORM = {
     "incremental_predicates": "updatePartitionFilter",
     "the predicates": "the filter",
     "unique_key": "uniqueKey",
+    _STORED: "DATAFORM_DEST",
+    _ARRIVING: "DATAFORM_SOURCE",
 }
 
 

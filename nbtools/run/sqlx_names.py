@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from nbtools.jinja.running import RunContext
     from nbtools.jinja.runtime import Runtime
 
+_BEFORE_A_SCHEMA = re.compile(r"\bschema\s+(if\s+(not\s+)?exists\s+)?$", re.IGNORECASE)
+
 
 class Names:
     """A node's action with its references checked, and the relation behind each name in it."""
@@ -37,7 +40,7 @@ class Names:
                     answers[reference.to] = target.sql
             except Error as error:
                 raise error.at(node.origin, reference.line) from None
-        self.action: Action = body.answered(answers)
+        self.action: Action = body.answered(self._runtime.scope.invocation.id, answers)
 
     def rename(self, name: Name) -> Name:
         """A table's local name. It follows the node, which drift and replay build elsewhere."""
@@ -52,7 +55,8 @@ class Names:
 
     def columns(self, name: Name) -> dict[str, str] | None:
         engine = self._runtime.engine
-        whole = Relation(*[None, None, *name][-3:], quote_mark=engine.quote_mark)  # type: ignore[arg-type,misc]
+        database, schema = [None, None, *name[:-1]][-2:]
+        whole = Relation(database, schema, name[-1], quote_mark=engine.quote_mark)
         return dict(engine.columns(whole)) or None
 
     def _is_node(self, name: str) -> bool:
@@ -102,13 +106,18 @@ def localize(runtime: Runtime, sql: str) -> str:
     """Let plain SQL say `my-project.dataset.table`, or "my-project".dataset.table."""
     engine, pieces, position = runtime.engine, [], 0
     projects = runtime.graph.tables.projects.keys() - {"", engine.database}
-    ticks_are_bigquerys = engine.quote_mark != "`"
+    ticks_are_foreign = engine.quote_mark != "`"
     if not ("`" in sql or any(project in sql for project in projects)):
         return sql
     for start, end, name in _dotted_names(sql):
-        if (len(name) == 3 and name[0] in projects) or (sql[start] == "`" and ticks_are_bigquerys):
-            pieces += [sql[position:start], str(_relation(runtime, name))]
-            position = end
+        if name[0] in projects and _BEFORE_A_SCHEMA.search(sql, max(start - 60, 0), start):
+            local = f"{engine.quote(engine.database)}.{engine.quote(name[1])}"
+        elif (len(name) == 3 and name[0] in projects) or (sql[start] == "`" and ticks_are_foreign):
+            local = str(_relation(runtime, name))
+        else:
+            continue
+        pieces += [sql[position:start], local]
+        position = end
     return "".join(pieces) + sql[position:]
 
 

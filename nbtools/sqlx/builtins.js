@@ -5,6 +5,8 @@
   "use strict";
   const { parse, stringify } = JSON; // out of the reach of users' code
   const list = (value) => (value === undefined ? [] : [].concat(value));
+  // Cutting a string can leave half a character, which no database takes.
+  const whole = (value) => (typeof value === "string" ? value.toWellFormed() : value);
   const here = () => new Error().stack;
   Error.stackTraceLimit = 60;
 
@@ -129,7 +131,7 @@
     drafts.at(-1).isSqlx = true;
     const methods = { pre_operations: "preOps", post_operations: "postOps" };
     sections.forEach(([name, label], section) => {
-      const sql = (ctx) => ({ section, values: evaluate(ctx, section) });
+      const sql = (ctx) => ({ section, values: list(evaluate(ctx, section)).map(whole) });
       if (name === "input") builder.input(label.join("."), sql);
       else builder[name === "incremental_where" ? "where" : (methods[name] ?? name)](sql);
     });
@@ -144,14 +146,14 @@
   function referenceOf(values) {
     const parts = values.length === 1 && Array.isArray(values[0]) ? values[0] : values;
     const [first] = parts;
-    const whole = parts.length === 1 && first && typeof first === "object";
-    const to = whole
+    const isObject = parts.length === 1 && first && typeof first === "object";
+    const to = isObject
       ? [first.database ?? first.project ?? "", first.schema ?? first.dataset ?? "", first.name]
       : ["", "", ...parts].slice(-3);
     if (parts.length > 3 || !to[2] || to.some((part) => typeof part !== "string")) {
       throw new Error("Expected a name, after its database and schema if they are needed");
     }
-    return { to, withAssertions: whole ? first.includeDependentAssertions : undefined };
+    return { to, withAssertions: isObject ? first.includeDependentAssertions : undefined };
   }
 
   /** A name that is not known gets a guess; Python sees it and objects, or knows better. */
@@ -236,7 +238,7 @@
       const contexts = [false, true]
         .slice(0, action.config.type === "incremental" ? 2 : 1)
         .map((isIncremental) => contextOf(action, target, isIncremental, references));
-      const apply = (ctx, sql) => list(typeof sql === "function" ? sql(ctx) : sql);
+      const apply = (ctx, sql) => list(typeof sql === "function" ? sql(ctx) : sql).map(whole);
       const scripts = contexts.map((ctx) => ({ query: apply(ctx, action.query) }));
       contexts.forEach((ctx, kind) => {
         scripts[kind].pre = action.pre.flatMap((sql) => apply(ctx, sql));

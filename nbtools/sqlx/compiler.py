@@ -176,11 +176,10 @@ class _Compilation:
         for piece in pieces:
             if isinstance(piece, str):
                 statements.append(action.sql(piece))
-            elif sqlx and isinstance(piece, dict) and isinstance(piece.get("values"), list):
-                statements += _fill(sqlx.sections[piece["section"]], piece["values"])
+            elif sqlx and isinstance(piece, dict) and "section" in piece:
+                statements += _fill(sqlx.sections[piece["section"]], piece.get("values"))
             else:
-                hint = "A js block may not return." if sqlx else ""
-                raise Error(f"Expected SQL as text, not {piece!r:.80}.", hint=hint)
+                raise Error(f"Expected SQL as text, not {piece!r:.80}.")
         return tuple(statements)
 
     def references(self, action: Action, lookups: list[Json]) -> Iterator[Reference]:
@@ -196,8 +195,8 @@ class _Compilation:
             yield Reference(to, lookup["via"], line, lookup["answer"], flag and bool(flag))
 
 
-def _fill(section: Section, values: list[str]) -> Iterator[Sql]:
-    if len(values) != len(section.placeholders):
+def _fill(section: Section, values: object) -> Iterator[Sql]:
+    if not isinstance(values, list) or len(values) != len(section.placeholders):
         raise Error("A js block may not return.")
     remaining = iter(values)
     for parts in section.statements:

@@ -150,6 +150,8 @@ def _checked_assertions(written: Mapping[str, Any]) -> dict[str, list[Any]]:
     if not isinstance(keys, list):
         raise ConfigError("uniqueKeys", "'uniqueKeys' must be a list of lists of columns.")
     keys = [key.get("uniqueKey") if isinstance(key, dict) else key for key in keys]
+    if [] in keys:
+        raise ConfigError("uniqueKeys", "Each of 'uniqueKeys' needs a column.")
     conditions = _texts(written.get("rowConditions", []), "rowConditions")
     return {
         "keys": [_texts(key, "uniqueKeys") for key in keys],

@@ -73,7 +73,7 @@ class Sandbox:
             return LimitError(message, origin=origin, line=line)
         # With no memory left for an error object, QuickJS throws null.
         if message in ("InternalError: out of memory.", "null."):
-            message = f"JavaScript needed more than {MEGABYTES} MB, and was stopped."
+            message = f"JavaScript needed more than {MEGABYTES} MB, or threw null."
             return LimitError(message, origin=origin, line=line)
         hints = [self._hint(message, file)]
         if file != path and (caller := self.line_in(path, report)):

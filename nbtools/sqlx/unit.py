@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from nbtools.errors import Origin
 from nbtools.graph.nodes import Ref
@@ -15,7 +16,7 @@ from nbtools.sqlx.linker import link
 from nbtools.sqlx.settings import Settings
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Unit:
     """Files that are compiled together: a workspace, or a cell and the includes that it sees."""
 
@@ -27,8 +28,14 @@ class Unit:
     def settings(self) -> Settings:
         return Settings(json.loads(self.settings_json))
 
-    def actions(self, answers: Mapping[Target, str] | None = None) -> list[Action]:
-        return _compiled(self, tuple(sorted((answers or {}).items())))
+    @cached_property
+    def is_volatile(self) -> bool:
+        """Whether its JavaScript may give other SQL each time."""
+        return any(_reads_clock_or_chance(origin.text) for _, origin in self.files)
+
+    def actions(self, command: str, answers: Mapping[Target, str] | None = None) -> list[Action]:
+        """`command` is the id of the one that asks: a volatile unit is compiled anew for each."""
+        return _compiled(self, tuple(sorted((answers or {}).items())), command * self.is_volatile)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,17 +45,25 @@ class Body:
     action: Action
     unit: Unit
 
-    def answered(self, answers: Mapping[Target, str]) -> Action:
-        """The action, compiled again only if a reference must have other text."""
+    def answered(self, command: str, answers: Mapping[Target, str]) -> Action:
+        """The action for this command, compiled again only if it might come out otherwise."""
         own = self.action
         if all(each.answer in ("", answers.get(each.to, each.answer)) for each in own.references):
-            return own
-        same = (each for each in self.unit.actions(answers) if each.written == own.written)
+            if not self.unit.is_volatile:
+                return own
+            if self.unit.definitions is None:  # so that one compilation serves the whole workspace
+                answers = {}
+        same = (each for each in self.unit.actions(command, answers) if each.written == own.written)
         return next(same, own)
 
 
-@lru_cache(maxsize=256)
-def _compiled(unit: Unit, answers: tuple[tuple[Target, str], ...]) -> list[Action]:
+@lru_cache(maxsize=4096)
+def _reads_clock_or_chance(text: str) -> bool:
+    return bool(re.search(r"\bnew\s+Date\b|\bDate\.now\b|\bMath\.random\b", text))
+
+
+@lru_cache(maxsize=16)
+def _compiled(unit: Unit, answers: tuple[tuple[Target, str], ...], _command: str) -> list[Action]:
     actions = compile_files(dict(unit.files), unit.settings, unit.definitions, dict(answers))
     return link(actions) if unit.definitions is None else actions
 

@@ -187,3 +187,11 @@ def test_replay_goes_through_a_view(project):
     project.sqlx("v", 'config { type: "view" } select * from ${ref("t")}')
     project.sqlx("a", 'config { type: "incremental", uniqueKey: ["n"] } select * from ${ref("v")}')
     assert [s.diff.counts["inserted"] for s in project.replay("a", source="t", by="day")] == [1, 1]
+
+
+def test_javascript_that_reads_the_clock_or_chance_runs_again_for_each_run(project):
+    project.includes("dice", "exports.roll = () => Math.random()")
+    project.sqlx("a", 'config { type: "incremental" } select "${dice.roll()}" as roll')
+    project.run()
+    project.run()
+    assert values(project, "select count(distinct roll) from a") == [[2]]

@@ -22,6 +22,7 @@ PIECES = {  # what is written, and the SQL that it must become
     "${'a\\nb'}": "a\nb",
     "${\n{ a: 4 }.a // }\n}": "4",
     "${'a}'.replace(/[}'/]/, '') /* } */}": "a",
+    "${'🐈'[0]}": "\ufffd",
     "${8 / 2 / 2}": "2",
     "js { { const text = '}'; }\n}": "",
 }

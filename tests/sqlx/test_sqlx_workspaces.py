@@ -20,7 +20,7 @@ FILES = {
 def folder(workspace):
     folder = workspace(FILES)
     with nbtools.Project.open(folder) as project:
-        project.query("create schema raw; create table raw.sales as select 5 as net")
+        project.query("create schema partner.raw; create table partner.raw.sales as select 5 net")
     return folder
 
 
