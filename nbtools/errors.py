@@ -88,6 +88,7 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
 
     by_lower = {candidate.lower(): candidate for candidate in candidates if candidate != name}
     close = get_close_matches(name.lower(), by_lower, n=1, cutoff=0.7)
+    close = close or [one for one in by_lower if sorted(one) == sorted(name.lower())]  # rnu
     return by_lower[close[0]] if close else None
 
 

@@ -13,7 +13,7 @@ from IPython.core.magic import no_var_expand
 
 from nbtools import commands, completion
 from nbtools.errors import Error, did_you_mean
-from nbtools.load import cells
+from nbtools.load import cells, remarks
 from nbtools.load.definitions import Key
 from nbtools.project import Project, close_current, current
 from nbtools.results.base import Notice, Result
@@ -114,7 +114,12 @@ class Notebook:
         options = {name: getattr(args, name) for name in ("project", "dialect") if name in args}
         definition = cells.definition(magic, args.name, text, **options)
         instead_of = self._left_over[0] if self._left_over else None
-        key = self.project.define(definition, instead_of, getattr(args, "vars", None))
+        key = self.project.define(
+            definition,
+            instead_of,
+            getattr(args, "vars", None),
+            to_run=not getattr(args, "no_run", True),
+        )
         for old in self._left_over:
             if old != key:
                 self._forget(old)
@@ -131,14 +136,13 @@ class Notebook:
     def _defined(self, key: Key) -> RunResults:
         """Says what a cell defined, and which built models that leaves out of date."""
         project, results = self.project, RunResults()
-        definition = project.workspace.definitions[key]
         nodes = project.workspace.nodes_of(key)
         if key.kind in ("macros", "yaml", "project", "includes"):
             stale = project.work(lambda session: session.freshness.stale())
         else:
             enabled = [node for node in nodes if node.is_enabled]
             stale = project.work(lambda session: session.freshness.stale_after(enabled))
-        results.messages.append(cells.summary(definition, nodes))
+        results.messages += remarks.about(project.workspace, key)
         results.stale = [node.name for node in stale]
         return results
 

@@ -40,10 +40,14 @@ class Project(Workbench):
     # Defining
 
     def define(
-        self, definition: Definition, instead_of: Key | None = None, vars: Vars = None
+        self,
+        definition: Definition,
+        instead_of: Key | None = None,
+        vars: Vars = None,
+        to_run: bool = False,
     ) -> Key:
         self.parse("run", vars)
-        return self.workspace.define(definition, instead_of)
+        return self.workspace.define(definition, instead_of, to_run=to_run)
 
     def model(self, name: str, sql: str, dialect: str | None = None) -> None:
         self.define(cells.definition("model", name, sql, dialect=dialect))
@@ -71,7 +75,7 @@ class Project(Workbench):
         definition = seeds.definition(path_or_frame, name, config)
         before = self.workspace.definitions.get(definition.key)
         try:
-            return self.run_definition(self.define(definition), replace=replace)
+            return self.run_definition(self.define(definition, to_run=True), replace=replace)
         except BaseException:
             self.workspace.define(before) if before else self.workspace.forget(definition.key)
             raise

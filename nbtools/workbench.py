@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from nbtools import engines
 from nbtools.engines.base import Engine
 from nbtools.errors import Error
-from nbtools.graph.dag import Graph
+from nbtools.graph.dag import Graph, Undefined
 from nbtools.inputs.frames import is_frame
 from nbtools.jinja.scope import Invocation
 from nbtools.load.workspace import Workspace
@@ -123,6 +123,8 @@ class Workbench:
 
     def parse(self, which: str = "parse", vars: Vars = None, **flags: Any) -> Graph:
         """Start a command: take in edited files and its vars. Needs no database."""
+        if not isinstance(vars, Mapping | None):
+            raise Error(f"vars must be a dict, not {vars!r}.")
         self.workspace.begin(
             Invocation(which, vars or {}, {k.upper(): v for k, v in flags.items()})
         )
@@ -146,6 +148,9 @@ class Workbench:
         try:
             with self.watcher(session.progress) as tick:
                 return engine.work(lambda: task(session), tick)
+        except Undefined:
+            self.workspace.check()  # the name may be that of something that does not parse
+            raise
         except BaseException:
             ledger.forget()
             raise
@@ -162,6 +167,13 @@ class Workbench:
             return is_frame(self.namespace.get(name))
 
         graph = workspace.graph
-        graph.check(graph, is_a_frame)
+        try:
+            graph.check(graph, is_a_frame)
+        except Undefined as error:
+            if self.folder is None:
+                error.hint += (
+                    "\nAs in dbt, this stops every run. Mend that cell, or %nb drop its model."
+                )
+            raise
         graph.in_order(graph)
         self._checked_shape = None if frames else workspace.shape  # a frame may go at any time

@@ -29,6 +29,9 @@ def close(project: Project, args: Namespace) -> Notice:
 def drop(project: Project, args: Namespace) -> Notice:
     """Forget a definition, and drop the table or view that nbtools built for it."""
     dropped = project.drop(args.name)
+    graph = project.workspace.graph
+    readers = [n.name for n in graph if any(ref.name == args.name for ref in graph.unresolved(n))]
     return Notice(
-        f"Dropped {dropped}." if dropped else f"Forgot {args.name}; no table was dropped."
+        (f"Dropped {dropped}." if dropped else f"Forgot {args.name}; no table was dropped.")
+        + f" These still refer to it: {', '.join(readers)}." * bool(readers)
     )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -16,6 +18,15 @@ _MERGED_BY_KEY = frozenset(
     {"meta", "column_types", "quoting", "docs", "contract", "grants", "snapshot_meta_column_names"}
 )
 _TEXTS = frozenset({"materialized", "alias", "schema", "database", "incremental_strategy"})
+_NAME_LISTS = frozenset(
+    {
+        "unique_key",
+        "check_cols",
+        "incremental_predicates",
+        "merge_update_columns",
+        "merge_exclude_columns",
+    }
+)
 
 _COMMON: Config = {
     **dict.fromkeys(("alias", "schema", "database", "group")),
@@ -86,11 +97,18 @@ def merge(*layers: Config) -> dict[str, Any]:
                 merged[key] = {**merged.get(key, {}), **(value or {})}
             elif key in _TEXTS and not isinstance(value, str | None):
                 raise Error(f"The config {key} must be text, not {value!r}.")
+            elif key in _NAME_LISTS and not _is_text_or_texts(value):
+                raise Error(f"The config {key} must be text or a list of texts, not {value!r}.")
             elif key in ("enabled", "full_refresh") and isinstance(value, str):
                 merged[key] = _boolean(key, value)
             else:
                 merged[key] = value
     return merged
+
+
+def _is_text_or_texts(value: Any) -> bool:
+    items = value if isinstance(value, list | tuple) else [value or ""]
+    return all(isinstance(item, str) for item in items)
 
 
 def _boolean(key: str, text: str) -> bool:
@@ -108,9 +126,8 @@ def _accumulate(key: str, before: list[Any], value: Any) -> list[Any]:
 
 def _hook(value: Any) -> dict[str, Any]:
     if isinstance(value, str) and value.lstrip().startswith('{"'):
-        import json
-
-        value = json.loads(value)  # what before_begin() and after_commit() give
+        with contextlib.suppress(ValueError):
+            value = json.loads(value)  # what before_begin() and after_commit() give
     hook = dict(value) if isinstance(value, Mapping) else {"sql": value}
     if not isinstance(hook.get("sql"), str):
         raise Error(f"A hook must be SQL text, or a mapping with the key 'sql', not {value!r}.")
@@ -133,16 +150,16 @@ def slips(config: Config) -> Iterator[tuple[str, str, str]]:
     """(key, what was written, what was meant) for each key or value one slip from a real one."""
     for key, value in config.items():
         if key not in KEYS:
-            if meant := _one_slip_from(key, KEYS):
+            if meant := one_slip_from(key, KEYS):
                 yield key, key, meant
         elif key in CHOICES and isinstance(value, str) and value not in CHOICES[key]:
-            meant = _one_slip_from(value, CHOICES[key])
+            meant = one_slip_from(value, CHOICES[key])
             if meant and not (key == "severity" and value.lower() == meant):
                 yield key, value, meant
 
 
 @lru_cache(maxsize=1024)
-def _one_slip_from(word: str, real: Iterable[str]) -> str | None:
+def one_slip_from(word: str, real: Iterable[str]) -> str | None:
     return next((one for one in sorted(real) if _is_one_slip(word.lower(), one)), None)
 
 

@@ -15,6 +15,10 @@ from nbtools.graph.nodes import REFERABLE_KINDS, Node, Ref
 from nbtools.graph.tables import Tables
 
 
+class Undefined(Error):
+    """A name finds no node."""
+
+
 class Graph:
     def __init__(self) -> None:
         self.root = ""  # the project's own package
@@ -81,7 +85,7 @@ class Graph:
         if self._named.get(name):
             raise Error(f"'{name}' is disabled.")
         hint = did_you_mean(name, (node.name for node in self))
-        raise Error(f"Nothing named '{name}' is defined.", hint=hint)
+        raise Undefined(f"Nothing named '{name}' is defined.", hint=hint)
 
     def parents(self, node: Node) -> list[Node]:
         return [self.nodes[id] for id in self._parent_ids(node.id)]
@@ -156,7 +160,11 @@ class Graph:
         if self._candidates(ref):
             return Error(f"{ref} names a node that is disabled.", origin=reader.origin, line=line)
         kinds = {"source"} if ref.kind == "source" else REFERABLE_KINDS
-        hints = [did_you_mean(ref.name, (node.name for node in self if node.kind in kinds))]
+        hints = [
+            did_you_mean(
+                ref.name, (node.name for node in self if node.kind in kinds and node is not reader)
+            )
+        ]
         if ref.kind == "source":
             hints.append(
                 f"Declare it under sources: in {'a %%yaml cell' if reader.in_cell else 'YAML'}."
@@ -164,7 +172,7 @@ class Graph:
         elif reader.in_cell:
             hints.append(f"If '{ref.name}' is in another cell, run that cell first.")
         message = f"{ref} names nothing that is defined."
-        return Error(message, origin=reader.origin, line=line, hint=" ".join(hints).strip())
+        return Undefined(message, origin=reader.origin, line=line, hint=" ".join(hints).strip())
 
     def _candidates(self, ref: Ref) -> list[Node]:
         if ref.kind == "table":

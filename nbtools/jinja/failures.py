@@ -87,6 +87,8 @@ def _reworded(cause: Exception, places: list[Place], context: Context) -> Error:
         return Error(f"{package} has no macro named '{found[1]}'.", hint=hint)
     if isinstance(cause, jinja2.UndefinedError):
         return Error(_OUR_CLASS.sub(r"The \1", said) + ".")
+    if isinstance(cause, TypeError) and said.startswith("macro "):
+        return Error(f"The {said}.")
     return Error(f"{type(cause).__name__}: {said}")
 
 

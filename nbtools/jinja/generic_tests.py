@@ -9,6 +9,8 @@ from typing import Any
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.graph.nodes import Ref
+from nbtools.jinja.context import Context
+from nbtools.jinja.macros import Macro
 from nbtools.jinja.phase import NodeContext
 
 _BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*")
@@ -21,6 +23,15 @@ class GenericTest:
     tested: Ref
     arguments: Mapping[str, Any]
 
+    def find(self, context: Context) -> Macro | None:
+        package, dot, name = self.macro.rpartition(".")
+        return context.macro(f"{package}{dot}test_{name}")
+
+    def unknown(self, context: Context) -> Error:
+        package, _, name = self.macro.rpartition(".")
+        known = [one[5:] for one in context.known_names(package) if one.startswith("test_")]
+        return Error(f"There is no test '{self.macro}'.", hint=did_you_mean(name, known))
+
     def sql(self, context: NodeContext) -> str:
         origin = context.node.origin
         model: Any = context.relation_for(self.tested)
@@ -28,14 +39,12 @@ class GenericTest:
             key: value if key == "column_name" else context.value(_braced(value), origin)
             for key, value in self.arguments.items()
         }
-        package, dot, name = self.macro.rpartition(".")
-        macro = context.macro(f"{package}{dot}test_{name}")
+        name, macro = self.macro.rpartition(".")[2], self.find(context)
         if not context.name_execute and (macro is None or (name in _FOUR and macro.is_builtin)):
             return ""  # it may be defined later; or it has no config and no refs to find
         try:
             if macro is None:
-                known = [one[5:] for one in context.known_names(package) if one.startswith("test_")]
-                raise Error(f"There is no test '{self.macro}'.", hint=did_you_mean(name, known))
+                raise self.unknown(context)
             if context.node.config.get("where") and (narrow := context.macro("get_where_subquery")):
                 model = context.call(narrow, model)
             return str(context.call(macro, **{**arguments, "model": model}))

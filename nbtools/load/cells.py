@@ -5,12 +5,11 @@ from __future__ import annotations
 import argparse
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, NoReturn
 
 from nbtools.errors import Error, Origin, did_you_mean
-from nbtools.graph.nodes import Node
 from nbtools.jinja.macros import blocks
 from nbtools.load import properties
 from nbtools.load.definitions import Definition
@@ -202,26 +201,3 @@ def _name_by_content(cell: Definition) -> str:
     else:
         names = [entry.name for entry in properties.entries(cell)]
     return "__".join(sorted(set(names))) or "properties"
-
-
-def summary(cell: Definition, nodes: Sequence[Node]) -> str:
-    """What a cell that builds nothing has done."""
-    if cell.kind == "project":
-        return "Set the project's settings."
-    if cell.kind == "macros":
-        return f"Defined {_listed(block.name for block in blocks(cell.origin))}."
-    if cell.kind == "yaml":
-        tests = sum(node.is_test for node in nodes)
-        described = _listed(entry.name for entry in properties.entries(cell))
-        return (
-            f"Described {described}" + f", with {tests} test{'s' * (tests > 1)}" * bool(tests) + "."
-        )
-    return f"Defined {cell.name}" + (
-        ", which is disabled." if nodes and not nodes[0].is_enabled else "."
-    )
-
-
-def _listed(names: Iterable[str], most: int = 8) -> str:
-    names = list(names)
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return (", ".join(names[:most]) or "nothing") + more

@@ -34,10 +34,6 @@ def generic_tests(
             *([own_tags] if isinstance(own_tags, str) else own_tags or ()),
         ]
         listed = holder.get("data_tests") or holder.get("tests") or []
-        if not isinstance(listed, list):
-            raise Error(
-                "data_tests must be a list.", origin=origin, line=origin.line_of(tested.name)
-            )
         for use in listed:
             yield _test(parser, *_name_and_settings(use, origin), tested, column, tags)
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from nbtools.errors import Error, Origin, did_you_mean
+from nbtools.graph.config import one_slip_from
 from nbtools.load.definitions import Definition
 from nbtools.load.yaml_text import read_mapping
 
@@ -25,9 +26,8 @@ def entries(definition: Definition) -> Iterator[Definition]:
         if section in SECTIONS:
             for entry in named_list(listed, section, origin):
                 for name, body in _SPLITTERS.get(section, _whole)(entry, origin):
-                    if definition.in_cell and not isinstance(body.get("config", {}), Mapping):
-                        raise _misshapen("config must be a mapping.", "config", origin)
-                    named_list(body.get("columns"), "columns", origin)
+                    if definition.in_cell:
+                        _refuse_slips(body, origin)
                     yield replace(
                         definition, kind=ENTRY + section, name=name, body=body, path=definition.file
                     )
@@ -45,11 +45,50 @@ def named_list(listed: Any, what: str, origin: Origin) -> list[dict[str, Any]]:
     if isinstance(listed, list | None) and all(
         isinstance(entry, dict) and "name" in entry for entry in listed or ()
     ):
+        for entry in listed or ():
+            _check_shape(entry, origin)
         return listed or []
     hint = _USE_PROJECT if isinstance(listed, dict) and what in ("models", "seeds") else ""
     raise _misshapen(f"{what} must be a list whose items start with `- name:`.", what, origin, hint)
 
 
+def _refuse_slips(entry: dict[str, Any], origin: Origin) -> None:
+    for holder in (entry, *(entry.get("columns") or ())):
+        for key in holder.keys() - _KEYS:
+            if meant := one_slip_from(str(key), _KEYS):
+                raise _misshapen(
+                    f"'{key}' is not a property.", key, origin, f"Did you mean '{meant}'?"
+                )
+
+
+def _check_shape(entry: dict[str, Any], origin: Origin) -> None:
+    for key, shape in _SHAPES.items():
+        if not isinstance(entry.get(key), shape | None):
+            what = "list" if shape is list else "mapping"
+            raise _misshapen(f"{key} must be a {what}.", key, origin)
+    named_list(entry.get("columns"), "columns", origin)
+
+
+_KEYS = frozenset(
+    {
+        "columns",
+        "config",
+        "constraints",
+        "data_tests",
+        "tests",
+        "data_type",
+        "description",
+        "identifier",
+        "relation",
+        "given",
+        "expect",
+        "overrides",
+    }
+)
+_SHAPES: dict[str, type] = {
+    **dict.fromkeys(("config", "meta", "quoting"), dict),
+    **dict.fromkeys(("constraints", "versions", "data_tests", "tests"), list),
+}
 _USE_PROJECT = "What dbt_project.yml would hold goes in a %%yaml --project cell."
 
 

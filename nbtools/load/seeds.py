@@ -26,9 +26,14 @@ READING_FLAGS = (
 def definition(data: Any, name: str | None, config: dict[str, Any]) -> Definition:
     if isinstance(data, str | os.PathLike):
         given, data = Path(data), Path(data).expanduser().resolve()
+        if data.is_dir():
+            raise Error(f"{given} is a folder.", hint="Name the files in it, one by one.")
         if not data.is_file():
             beside = (str(given.with_name(file.name)) for file in data.parent.glob("*"))
-            raise Error(f"There is no file {given}.", hint=did_you_mean(str(given), beside))
+            raise Error(
+                f"There is no file {given}.",
+                hint=did_you_mean(str(given), beside) or "A path with a space in it needs quotes.",
+            )
         name = name or re.sub(
             r"\W+", "_", given.name.removesuffix(".gz").rpartition(".")[0] or given.name
         )

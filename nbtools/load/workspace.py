@@ -54,7 +54,9 @@ class Workspace:
                 self._derive(key)
         return self._graph
 
-    def define(self, definition: Definition, instead_of: Key | None = None) -> Key:
+    def define(
+        self, definition: Definition, instead_of: Key | None = None, *, to_run: bool = False
+    ) -> Key:
         """Add or replace a cell's definition. If it does not parse, nothing changes."""
         definition = self._standing_in(definition)
         key = definition.key
@@ -72,6 +74,8 @@ class Workspace:
                     raise self.problems[own]
                 for node in self._nodes.get(own, ()):
                     graph.check_name(node)
+                    if to_run and node.is_enabled:  # else a later cell may yet move it
+                        graph.tables.check(node)
         except BaseException:
             for one, old in reversed(before.items()):
                 self._put(one, old)
@@ -133,10 +137,6 @@ class Workspace:
         """Raise the first thing that does not parse."""
         if self.graph and self.problems:
             raise next(iter(self.problems.values()))
-
-    def problem_with(self, name: str) -> Error | None:
-        found = (error for key, error in self.problems.items() if key.name == name)
-        return next(found, None)
 
     def nodes_of(self, key: Key) -> list[Node]:
         """A definition's nodes; a YAML text's are those of its entries."""
@@ -239,6 +239,9 @@ class Workspace:
             if not isinstance(settings.get(key), shape | None):
                 what = "a mapping" if shape is dict else "a list"
                 raise Error(f"{key} must be {what}.", origin=origin, line=origin.line_of(key))
+        if not all(isinstance(entry, dict) for entry in settings.get("dispatch") or ()):
+            message = "Each entry of dispatch has a macro_namespace and a search_order."
+            raise Error(message, origin=origin, line=origin.line_of("dispatch"))
         return settings
 
     def _rename_root(self, name: str) -> None:

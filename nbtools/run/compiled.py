@@ -16,6 +16,8 @@ from nbtools.jinja.running import RunContext
 from nbtools.jinja.template import Span
 from nbtools.results.base import Finding
 
+_WRITING_WORDS = frozenset({"insert", "update", "delete", "merge", "create", "drop", "alter"})
+_UNBRACED = re.compile(r"\A[^{]*?(?:\$?\{\s*)?\b(ref|source|var)\(['\"]")
 _QUOTED = re.compile(r"""(?:with name |["'])([\w.]+)""")
 
 
@@ -52,6 +54,17 @@ class Compiled:
 
     def placed(self, error: Error, origin: Origin) -> Error:
         """The error at the user's own line, if the database's complaint is about this SQL."""
+        error = self._placed(error, origin)
+        line = error.origin.quote(error.line) if error.origin and error.line else ""
+        is_sql = isinstance(error, DatabaseError) and origin.label.startswith(
+            ("Model", "Query", "Test")
+        )
+        if is_sql and (call := _UNBRACED.search(line)):
+            error.message = error.message.partition("\nDid you mean")[0]
+            error.hint = f"In a dbt model, {call[1]}() goes inside {{{{ }}}}."
+        return error
+
+    def _placed(self, error: Error, origin: Origin) -> Error:
         if error.origin or not isinstance(error, DatabaseError):
             return error.at(origin)
         core = self.sql.strip()
@@ -70,7 +83,9 @@ def compile_text(context: RunContext, origin: Origin, *, is_select: bool = True)
     compiled = _render(context, origin, is_select)
     ctes: dict[str, tuple[str, Compiled]] = {}
     _collect_ephemerals(context, ctes)
-    if ctes:
+    if ctes and not is_select and _not_one_select(compiled.sql) is not None:
+        compiled = Compiled(_with_subqueries(compiled.sql, list(ctes.values())))
+    elif ctes:
         compiled = _with_ctes(compiled, list(ctes.values()))
     _expose_frames(context, compiled.sql)
     compiled.frames, compiled.reads = context.frames, context.reads
@@ -94,7 +109,24 @@ def _render(context: RunContext, origin: Origin, is_select: bool) -> Compiled:
         return Compiled(sqltext.without_final_semicolon(node.body.sql(context)))
     rendered = context.render(origin)
     sql = sqltext.without_final_semicolon(rendered.sql) if is_select else rendered.sql
-    return Compiled(sql, lambda: rendered.spans)
+    compiled = Compiled(sql, lambda: rendered.spans)
+    # Another dialect spells its strings in ways that only its own parser knows.
+    if is_select and context.dialect == "duckdb" and (at := _not_one_select(sql)) is not None:
+        raise Error(
+            f"A {node.kind} is one select, and nothing else.",
+            hint="Other statements go in a hook or %%query; %%migrate makes models of them.",
+        ).at(*compiled.source_of(at) or (origin, None))
+    return compiled
+
+
+def _not_one_select(sql: str) -> int | None:
+    """Where a second statement, or one that writes, begins."""
+    for index, token in enumerate(sqltext.tokens(sql)):
+        if token.text == ";" or (index == 0 and token.text.lower() in _WRITING_WORDS):
+            return token.start
+        if index == 0 and ";" not in sql:
+            break
+    return None
 
 
 def _collect_ephemerals(reader: RunContext, ctes: dict[str, tuple[str, Compiled]]) -> None:
@@ -116,6 +148,15 @@ def _collect_ephemerals(reader: RunContext, ctes: dict[str, tuple[str, Compiled]
                     error.message, origin=error.origin, line=error.line, hint=error.hint
                 ) from None
             waiting.append((inner, iter(list(inner.ephemerals.values())), compiled))
+
+
+def _with_subqueries(script: str, ctes: list[tuple[str, Compiled]]) -> str:
+    """A script has no one place for CTEs, so each use of one brings them along."""
+    _, opening = sqltext.with_ctes("", [(name, cte.sql) for name, cte in ctes])
+    names = "|".join(re.escape(name) for name, _ in ctes)
+    return re.sub(
+        rf"(?:{names})(?!\w)", lambda name: f"({opening} select * from {name[0]})", script
+    )
 
 
 def _with_ctes(body: Compiled, ctes: list[tuple[str, Compiled]]) -> Compiled:

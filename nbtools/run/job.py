@@ -182,6 +182,10 @@ class Job:
     def placed(self, error: Error) -> Error:
         compiled = vars(self).get("compiled") or Compiled("")
         error = compiled.placed(error, self.node.origin)
+        is_unbuilt = f"name {self.relation.identifier} does not exist" in error.message
+        if is_unbuilt and str(self.relation) in compiled.sql and self.node.language == "sql":
+            error.message = "The model reads its own table, which a first build does not have yet."
+            error.hint = "Use {{ this }} only inside {% if is_incremental() %} ... {% endif %}."
         if error.origin and self.node.name not in error.origin.label:
             error.hint = f"{error.hint}\nThis failed the {self.node.kind} {self.node.name}.".strip()
         return error

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from nbtools.engines import sqltext
 from nbtools.errors import Error, Origin, did_you_mean, scrub
-from nbtools.results.base import Table
+from nbtools.results.base import Notice, Table
 from nbtools.results.run import NodeResult, RunResults
 from nbtools.run.compiled import compile_text
 from nbtools.run.session import Session
@@ -33,11 +33,14 @@ def query(session: Session, sql: str, read: Callable[[str], T]) -> T:
         raise compiled.placed(error, origin) from None
 
 
-def first_rows(session: Session, statement: str) -> Table:
+def first_rows(session: Session, statement: str) -> Table | Notice:
     engine = session.engine
     words = {token.text.lower() for token in sqltext.tokens(statement)}
     if sqltext.first_word(statement) not in _READS or words & _WRITES:
         columns, rows = engine.fetch(statement)
+        if [column.name for column in columns] in ([], ["Count"], ["Success"]):
+            count = rows[0][0] if rows else None
+            return Notice("Done." if count is None else f"Done: {count:,} row{'s' * (count != 1)}.")
         return Table.of(columns, rows[:ROWS_SHOWN], len(rows))
     columns, rows = engine.sample(statement, ROWS_SHOWN + 1)
     if len(rows) <= ROWS_SHOWN:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
+from nbtools.engines.relation import STATE_SCHEMA
 from nbtools.errors import Error
 from nbtools.graph.nodes import Node
 from nbtools.jinja.manifest import node_dict
@@ -20,6 +22,7 @@ from nbtools.run.session import Options, Session
 
 PREVIEW_ROWS = 10
 _START_HOOKS_BLOCK = "skip_nodes_if_on_run_start_fails"
+_STATE_IS_GONE = re.compile(rf'{STATE_SCHEMA}"? does not exist')
 _NEVER_BUILT = ("exposure", "saved_query")
 
 
@@ -117,7 +120,12 @@ class _Runner:
         return is_well
 
     def _build(
-        self, node: Node, names: dict[str, Any] | None = None, *, has_flags: bool = True
+        self,
+        node: Node,
+        names: dict[str, Any] | None = None,
+        *,
+        has_flags: bool = True,
+        is_retry: bool = False,
     ) -> NodeResult:
         session, started = self._session, time.perf_counter()
         session.progress.current = node.name
@@ -128,7 +136,10 @@ class _Runner:
         except Error as error:
             session.ledger.forget()
             job.result.status = "skipped" if isinstance(error, BrokenEphemeral) else "error"
-            job.result.error, job.result.diff = error, None
+            job.result.error = error
+            job.result.diff = job.result.row_count = job.result.preview = None
+            if _STATE_IS_GONE.search(error.message) and not is_retry:  # dropped by hand
+                return self._build(node, names, has_flags=has_flags, is_retry=True)
         job.result.seconds = time.perf_counter() - started
         return job.result
 

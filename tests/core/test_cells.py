@@ -225,3 +225,36 @@ def test_loading_and_building_import_nothing_heavy():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.endswith("set()\n")
+
+
+def test_a_cell_that_would_take_anothers_table_is_refused(run):
+    run("%%model totals\nselect 1")
+    with pytest.raises(nbtools.Error, match="both be built"):
+        run("%%model Totals\nselect 2")
+    assert defined() == ["totals"]
+
+
+def test_a_script_can_read_an_ephemeral_model(run):
+    run("%%model five\n{{ config(materialized='ephemeral') }} select 5 as n")
+    run("%%query\ncreate table kept as select f.n from {{ ref('five') }} as f; from kept")
+    assert rows("kept") == [(5,)]
+
+
+def test_properties_of_a_misspelt_model_are_pointed_out(run):
+    run("%%model orders\nselect 1")
+    shown = run("%%yaml\nmodels: [{name: order, data_tests: [notnull]}]")
+    assert "Did you mean 'orders'?" in shown
+    assert "Did you mean 'not_null'?" in shown
+
+
+def test_a_data_file_is_not_taken_for_a_database(run, tmp_path):
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    with pytest.raises(nbtools.Error, match="%nb seed"):
+        run("%nb connect a.csv")
+
+
+def test_our_schema_may_be_dropped_by_hand(run):
+    run("%%model a\nselect 1")
+    run("%%query\ndrop schema _nbtools cascade")
+    run("%%model a\nselect 2")
+    assert rows("a") == [(2,)]
