@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from nbtools import dialects
 from nbtools.engines.base import DatabaseError
 from nbtools.engines.changes import BATCH_SUFFIX
 from nbtools.engines.relation import Column, Relation
 from nbtools.errors import Error, did_you_mean
+from nbtools.results.base import Finding
 from nbtools.run import guards, load_findings, schema_change
 from nbtools.run.load_findings import KeyCheck
 from nbtools.run.unique_key import UniqueKey
@@ -42,6 +44,8 @@ def materialize(job: Job) -> None:
 
 def check_built(job: Job) -> None:
     """Look for the findings of a full build."""
+    if slip := _missing_key(job, job.relation):
+        job.result.findings.append(Finding("slip", slip.message, slip.hint))
     if keys := _key_check(job, job.relation):
         job.result.findings += [*keys.null_key(), *keys.duplicate_key(job.relation)]
 
@@ -66,7 +70,13 @@ def _macro_name(strategy: str) -> str:
 
 
 def _predicates(job: Job) -> str | Sequence[str] | None:
-    return job.config.get("predicates") or job.config.get("incremental_predicates")
+    found: str | Sequence[str] | None
+    found = job.config.get("predicates") or job.config.get("incremental_predicates")
+    dialect = job.config.get("dialect")
+    if not (found and dialect) or isinstance(found, Mapping):
+        return found
+    conditions = [found] if isinstance(found, str) else found
+    return [dialects.translate_condition(str(c), dialect, job.engine.dialect) for c in conditions]
 
 
 def _strategy_sql(job: Job, macro: str, batch: Relation) -> str:
@@ -121,19 +131,27 @@ def _key_check(job: Job, rows: Relation) -> KeyCheck | None:
     """None if there is no key, or none that can be evaluated without risk of failing the run."""
     keys = KeyCheck(job.engine, job.config, job.result.strategy, rows)
     is_used = job.is_incremental and job.result.strategy in _KEYED
-    if is_used and keys.key.missing:
-        name, columns = keys.key.missing[0], job.engine.columns(rows)
-        raise Error(
-            f"unique_key names {name}, which is not a column of the model.",
-            origin=job.node.origin,
-            line=job.node.origin.line_of("unique_key"),
-            hint=did_you_mean(name, (column.name for column in columns)),
-        )
+    if is_used and (slip := _missing_key(job, rows)):
+        raise slip
     if _BY_SOURCE.search(str(job.config.get("merge_clauses"))):
         return None  # stored rows that match nothing are dealt with
     is_stored = UniqueKey.of(job.config, job.engine.columns(job.relation)).is_plain
     is_expression = is_used and job.result.strategy == "delete+insert" and keys.key.parts
     return keys if (keys.key.is_plain and is_stored) or is_expression else None
+
+
+def _missing_key(job: Job, rows: Relation) -> Error | None:
+    columns = job.engine.columns(rows)
+    names, missing = [name for name, _ in columns], UniqueKey.of(job.config, columns).missing
+    if not missing or job.result.strategy not in _KEYED:
+        return None
+    return Error(
+        f"unique_key names {missing[0]}, which is not a column of the model,"
+        " so no later batch can be loaded.",
+        origin=job.node.origin,
+        line=job.node.origin.line_of("unique_key"),
+        hint=did_you_mean(missing[0], names) or f"The columns are {', '.join(names)}.",
+    )
 
 
 def _explained(job: Job, error: DatabaseError, absent: list[Column]) -> Error:

@@ -89,6 +89,11 @@ def test_null_watermark(project, where, first, codes):
     assert [finding.code for finding in second] == codes
 
 
+def test_a_key_that_is_no_column_is_pointed_out_on_the_first_build(project):
+    [[finding]] = load(project, "unique_key='aa'", ONE, select="select a as aaa from raw")
+    assert (finding.code, finding.cure) == ("slip", "Did you mean 'aaa'?")
+
+
 def test_dropped_column(project):
     load(project, "unique_key='a'", ONE, select="select a, b from raw")
     [[finding]] = load(project, "unique_key='a'", ONE, select="select * from raw")
