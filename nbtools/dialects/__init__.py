@@ -58,3 +58,11 @@ def translate(
     from nbtools.dialects.translation import translate_statements
 
     return ";".join(translate_statements(sql, check(source), target, columns, rename))
+
+
+def translate_condition(condition: str, source: str, target: str = "duckdb") -> str:
+    """A condition on its own, such as an incremental predicate."""
+    if source == target:
+        return condition
+    select = translate(f"select * where {condition}", source, target)
+    return select.partition(" WHERE ")[2].strip()

@@ -71,6 +71,19 @@ def test_one_setting_makes_a_whole_project_a_warehouses(project, dialect, half):
     assert project.engine.rows("from halves") == [(3, half)]
 
 
+def test_incremental_predicates_are_translated_too(project):
+    recent = "DBT_INTERNAL_DEST.d >= date_trunc(date(2024, 1, 9), week)"
+    project.model(
+        "m",
+        "{{ config(materialized='incremental', unique_key='d', incremental_strategy='merge',"
+        f" incremental_predicates=['{recent}']) }}}} select date(2024, 1, 7) as d",
+        "bigquery",
+    )
+    project.run()
+    project.run()
+    assert len(project.query("from m")) == 1
+
+
 def test_bigquery_days_end_in_utc_and_its_fingerprint_is_there(project):
     project.connection.execute("set TimeZone = 'America/Los_Angeles'")
     select = "select date(timestamp '2024-01-02 03:00:00+00') as d, farm_fingerprint('3true') as f"

@@ -4,6 +4,7 @@ A case's own SQL is DuckDB's. It is run there, and the tables that it makes are 
 """
 
 import json
+import os
 import shlex
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from nbtools import Error, commands
 
 FOLDER = Path(__file__).parent.parent / "conformance" / "cases"
 LEFT_OUT = {
+    "awkward_column_names": "its unique_key is quoted in DuckDB's way",
     "custom_strategy_arguments": "its rows hold DuckDB's spelling of names and types",
     "snapshot_timestamp_block": "it needs a project folder",
 }
@@ -23,6 +25,20 @@ CASES = {
     for folder in ("incremental", "snapshots")
     for path in sorted((FOLDER / folder).glob("*.yml"))
 }
+# A case takes Spark many seconds, so unless TEST_CASES=all it runs one of each kind.
+ONE_OF_EACH_KIND = [
+    "composite_key",
+    "custom_strategy_statements",
+    "key_expression",
+    "merge_two_rows_for_one_key",
+    "microbatch_failed_batch",
+    "null_key",
+    "predicates_merge",
+    "schema_column_retyped",
+    "snapshot_hard_deletes_new_record",
+]
+IS_BRIEF = os.environ.get("TEST_ENGINE") == "spark" and os.environ.get("TEST_CASES") != "all"
+CHOSEN = ONE_OF_EACH_KIND if IS_BRIEF else [name for name in CASES if name not in LEFT_OUT]
 
 
 def in_utc():
@@ -71,7 +87,7 @@ def succeeds(project, line):
     return True
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name not in LEFT_OUT])
+@pytest.mark.parametrize("name", CHOSEN)
 def test_rows_are_those_that_dbt_gave(project, engine, name):
     case = yaml.safe_load(CASES[name].read_text(encoding="utf-8"))
     sources, copied, expected = in_utc(), {}, {}

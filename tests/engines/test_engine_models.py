@@ -93,3 +93,22 @@ def test_compare_finds_nothing_in_a_model_that_is_translated(sourced):
     same = sourced.compare("halves", on=":memory:")
     assert (same.total, same.unchanged) == (0, 2)
     assert sourced.engine.find(sourced.engine.relation("halves")) is None
+
+
+def test_two_tables_are_compared_with_a_key_and_without(sourced, engine):
+    load(engine, "later", [(1, "open"), (1, "open"), (2, "paid")])
+    keyless = sourced.diff("raw", "later")
+    assert keyless.counts == {"inserted": 2, "updated": 0, "deleted": 1}
+    assert sourced.diff("raw", "later", key=["id"]).updated.status.tolist() == ["paid"]
+
+
+def test_replay_finds_the_late_row(sourced, engine):
+    load(engine, "raw", [(2, "early"), (1, "late")])
+    sourced.model(
+        "orders",
+        "{{ config(materialized='incremental') }} select id from {{ source('shop', 'raw') }}"
+        " {% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}",
+    )
+    steps = sourced.replay("orders", source="shop.raw", by="status")
+    assert [step.drift.inserted.id.tolist() for step in steps] == [[], [1]]
+    assert sourced.lineage("orders", "id").sources == {"shop.raw.id"}

@@ -6,6 +6,7 @@ import contextlib
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 from nbtools.engines import sqltext
@@ -27,10 +28,11 @@ if TYPE_CHECKING:
 _READING = frozenset(
     {"select", "with", "from", "values", "table", "(", "show", "describe", "desc", "explain"}
 )
-_SETTING = frozenset({"set", "reset", "declare"})
+_HARMLESS = re.compile(
+    "|".join([*map(re.escape, _READING), "set|reset|declare|create (or replace )?temp\\w* view"])
+)
 _ESCAPED = str.maketrans({mark: f"\\u{ord(mark):04x}" for mark in "'\\$"})  # Spark expands ${x}
 _CONSTRAINT = re.compile(r"\b(not null|primary key|unique|check|references)\b", re.IGNORECASE)
-_OVERWRITE = re.compile(r"\binsert\s+overwrite(\s+table)?\b", re.IGNORECASE)
 
 
 class Spark(Engine):
@@ -233,11 +235,9 @@ class Spark(Engine):
     def _result(self, statement: str) -> Iterator[Any]:
         """Spark's DataFrame for a statement, or None if there is nothing left for Spark to do."""
         statement = without_escaped_quotes(statement)
-        word, write = (
-            sqltext.first_word(statement),
-            Write.of(_OVERWRITE.sub("insert into", statement)),
-        )
-        is_harmless = word in _READING | _SETTING and write is None
+        write = Write.of(_overwrite_as_insert(statement))
+        opening = " ".join(token.name for token in islice(sqltext.tokens(statement), 5))
+        is_harmless = write is None and _HARMLESS.match(opening) is not None
         if (write and self._write(write, statement)) or (self.store.is_looking and not is_harmless):
             yield None
             return
@@ -277,3 +277,13 @@ def _refuse_unless_query(select: str) -> None:
     """Spark runs a statement as soon as it is asked to describe it."""
     if sqltext.first_word(select) not in _READING or Write.of(select):
         raise Error(f"Expected a query, but this starts with '{sqltext.first_word(select)}'.")
+
+
+def _overwrite_as_insert(statement: str) -> str:
+    """`Write` knows only INSERT INTO."""
+    if "overwrite" in statement.lower():
+        for first, second in pairwise(sqltext.tokens(statement)):
+            if (first.text.lower(), second.text.lower()) == ("insert", "overwrite"):
+                rest = re.sub(r"(?i)\A\s+table\b", "", statement[second.end :])
+                return f"{statement[: first.start]}insert into{rest}"
+    return statement

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 import re
 import threading
 import warnings
@@ -74,8 +73,7 @@ class Link:
         if self._is_interruptible:
             self._check_for_stop()
         try:
-            with _quiet():
-                yield
+            yield
         except PySparkException as error:
             if self._is_interruptible:
                 self._check_for_stop()
@@ -97,23 +95,21 @@ class Link:
                 self.session.interruptAll()
 
     def close(self) -> None:
-        with _quiet():
-            self.session.stop()
+        self.session.stop()
 
     def _open(self, url: str) -> Any:
         try:
-            with _quiet():
-                from pyspark.sql.connect.client.retries import DefaultPolicy
-                from pyspark.sql.connect.session import SparkSession
+            _quieten_client()
+            from pyspark.sql.connect.client.retries import DefaultPolicy
+            from pyspark.sql.connect.session import SparkSession
         except ImportError:
             hint = "Install nbtools with its extra [spark], or run: pip install pyspark-client"
             raise Error("Spark needs the package pyspark-client.", hint=hint) from None
         session = None
         try:
-            with _quiet():
-                session = SparkSession(url)
-                session.client.set_retry_policies([DefaultPolicy(max_retries=_RETRIES)])
-                session.version  # noqa: B018
+            session = SparkSession(url)
+            session.client.set_retry_policies([DefaultPolicy(max_retries=_RETRIES)])
+            session.version  # noqa: B018
         except Exception as error:
             if session is not None:
                 session.client.close()
@@ -147,14 +143,10 @@ def columns_of(frame: Any) -> tuple[Column, ...]:
     return tuple(Column(field.name, field.dataType.simpleString()) for field in frame.schema)
 
 
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """The client logs each failure with its Java stack, and warns of pandas 3 on every use."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pyspark|grpc")
-        before = logging.root.manager.disable
-        logging.disable(logging.ERROR)
-        try:
-            yield
-        finally:
-            logging.disable(before)
+def _quieten_client() -> None:
+    """It would log each failure with its Java stack, and warn of pandas 3 on every use."""
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+    from pyspark.logger import PySparkLogger
+
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        PySparkLogger.getLogger(name).disabled = True

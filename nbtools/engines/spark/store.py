@@ -243,7 +243,8 @@ class Store:
                     self._written = [n for n in self._written if n not in staged.version.parts]
                     self._seen.pop(staged.relation.key, None)
                     self.versions.switch(staged.relation, staged.base, staged.version)
-                    self._seen[staged.relation.key] = staged.version
+                    if staged.version.parts:  # the catalog may respell a real view's text
+                        self._seen[staged.relation.key] = staged.version
                 outdated = self._outdated(in_order)
         self._written += outdated
 

@@ -101,6 +101,14 @@ def test_many_appends_are_gathered_into_few_parts(engine):
     assert len(parts(engine)) == 3
 
 
+def test_insert_overwrite_is_a_new_version_and_a_string_is_only_text(engine):
+    engine.create_table(engine.relation("m"), "select 'old' as id")
+    engine.run_script(
+        "insert overwrite table m select 'it\\'s; new'; insert into m values ('insert overwrite')"
+    )
+    assert ids(engine) == ["insert overwrite", "it's; new"]
+
+
 def test_the_slower_of_two_writers_fails(engine, other):
     engine.create_table(engine.relation("m"), "select 0 as id")
     with (
