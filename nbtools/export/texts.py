@@ -15,6 +15,8 @@ from nbtools.load.definitions import Definition
 from nbtools.load.workspace import Workspace
 from nbtools.load.yaml_text import read_mapping
 
+_STATEMENT_TAG = re.compile(r"\{%.*?%\}|\{#.*?#\}", re.DOTALL)
+
 
 def as_yaml(value: Any) -> str:
     return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=100)
@@ -68,7 +70,10 @@ def yaml_text(workspace: Workspace, definition: Definition) -> str:
 
 def sql_text(definition: Definition, reach: Reach) -> str:
     """With a ref() for all that it reads, so that dbt builds that first."""
-    text, unreferred = definition.origin.text, dict.fromkeys(reach.hidden_parents)
+    text, unreferred = (
+        _without_final_semicolon(definition.origin.text),
+        dict.fromkeys(reach.hidden_parents),
+    )
     tokens = list(sqltext.tokens(text))
     for position in reversed(list(table_positions(tokens))):
         token, name = tokens[position], tokens[position].text.strip('"')
@@ -80,6 +85,13 @@ def sql_text(definition: Definition, reach: Reach) -> str:
         start = next(blocks(definition.origin)).opener.end
         return f"{text[:start]}\n{notes}{text[start:]}"
     return notes + text
+
+
+def _without_final_semicolon(template: str) -> str:
+    """dbt puts a select in brackets, where a semicolon is an error."""
+    sql = _STATEMENT_TAG.sub(lambda tag: " " * len(tag[0]), template)
+    blanked = sqltext.without_final_semicolon(sql)
+    return "".join(own for own, old, new in zip(template, sql, blanked, strict=True) if old == new)
 
 
 def _ref(name: str) -> str:

@@ -38,7 +38,7 @@ CELLS = [
     "select city, ride_id, pickup_zip, {{ twice('fare') }} as fare from {{ ref('rides') }}\n"
     "where fare > {{ var('least') }}",
     "%%model a_by_source\nselect count(*) as n from {{ source('seeded', 'rides') }}",
-    "%%model a_by_name\nselect count(*) + {{ one() }} as n from fares",
+    "%%model a_by_name\nselect count(*) + {{ one() }} as n from fares; -- done",
     "%%model zones\nselect * from {{ source('raw', 'zones') }}",
     "%%model noted\nselect notes.* from notes, {{ ref('ids') }} where id is null",
     "%%model from_file\nselect list_transform([code], x -> x) as codes from 'lookup.csv'",
@@ -46,7 +46,7 @@ CELLS = [
     "%%yaml second\nmodels: [{name: fares, columns: [{name: city, data_tests: [not_null]}]}]",
     "%%yaml\nsnapshots:\n- name: fares_history\n  relation: ref('fares')\n"
     "  config: {strategy: check, check_cols: all, unique_key: [city, ride_id]}",
-    "%%test no_refunds\nselect * from {{ ref('fares') }} where fare < 0",
+    "%%test no_refunds\nselect * from {{ ref('fares') }} {% if true %} where fare < 0; {% endif %}",
     "%nb build",
 ]
 
