@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from nbtools.results.diff import KINDS, ChangedRow, Diff, DiffColumn
@@ -28,6 +28,8 @@ from nbtools.views.kit.as_html import CHANGE_TONES
 if TYPE_CHECKING:
     from nbtools.views.kit.controls import Panel
 
+_COLUMNS_IN_SIGHT = 12
+
 
 def view(diff: Diff) -> Iterator[View]:
     yield heading(diff)
@@ -35,6 +37,7 @@ def view(diff: Diff) -> Iterator[View]:
     if diff.changes_per_column:
         counts = (f"{name} ({count:,})" for name, count in diff.changes_per_column.items())
         yield Facts({"Changes per column": ", ".join(counts)})
+    yield unpaired(diff)
     yield statements(diff)
 
 
@@ -79,6 +82,13 @@ def column_changes(diff: Diff) -> View:
     return Facts({"Columns": joined(map(describe, changed), ", ")}) if changed else None
 
 
+def unpaired(diff: Diff) -> View:
+    if diff.key or not (diff.counts["inserted"] and diff.counts["deleted"]):
+        return None
+    key = "a unique_key in the model's config" if diff.model else "--key"
+    return Line(f"With {key}, a changed row is shown as one update.", "muted")
+
+
 def statements(diff: Diff) -> View:
     if not diff.statements:
         return None
@@ -86,11 +96,20 @@ def statements(diff: Diff) -> View:
     return Fold("Statements that ran", listed, brief=plural(len(listed), "statement"))
 
 
-def table(diff: Diff, rows: Sequence[ChangedRow], total: int) -> Table:
+def table(diff: Diff, rows: Sequence[ChangedRow], total: int, changed: Iterable[str] = ()) -> Table:
+    """In a wide table, the key and what changed come first, or they would be out of sight."""
+    columns = list(enumerate(diff.columns))
+    if len(columns) > _COLUMNS_IN_SIGHT:
+        updates = [row for row in rows if row.old and row.new]
+        seen = (column.name for i, column in columns if any(row.changed[i] for row in updates))
+        if notable := [*changed, *seen, *(column.name for column in diff.column_changes)]:
+            names = dict.fromkeys(name.lower() for name in (*diff.key, *notable))
+            places = {name: place for place, name in enumerate(names)}
+            columns.sort(key=lambda pair: places.get(pair[1].name.lower(), len(places)))
     return Table(
-        [column.name for column in diff.columns],
-        [[_cell(row, *pair) for pair in enumerate(diff.columns)] for row in rows],
-        [_type(column) for column in diff.columns],
+        [column.name for _, column in columns],
+        [[_cell(row, *pair) for pair in columns] for row in rows],
+        [_type(column) for _, column in columns],
         total,
         [row.kind for row in rows],
     )

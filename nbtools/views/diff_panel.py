@@ -21,7 +21,8 @@ class DiffPanel(Panel):
         self._diff, self._browser = diff, DiffBrowser()
 
     def view(self) -> View:
-        return [static.heading(self._diff), self._browser.of(self._diff)]
+        diff = self._diff
+        return [static.heading(diff), self._browser.of(diff), static.unpaired(diff)]
 
 
 class DiffBrowser:
@@ -72,4 +73,5 @@ class DiffBrowser:
             offset=request.offset,
             limit=request.limit,
         )
-        return static.table(diff, page.rows, page.total)
+        changed = filter(None, [column, *diff.changes_per_column])
+        return static.table(diff, page.rows, page.total, changed)

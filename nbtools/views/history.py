@@ -44,7 +44,7 @@ class RunPicker(Panel):
         if run.diff is None:
             yield "No diff was kept of this run: the table was too large."
         else:
-            yield self._browser.of(run.diff)
+            yield [self._browser.of(run.diff), diff.unpaired(run.diff)]
 
 
 def _row(run: PastRun) -> list[Cell]:

@@ -50,7 +50,7 @@ def view(result: NodeResult | RunResults) -> Iterator[View]:
         yield _table(others)
     elif others:
         yield Line(f"Also built: {_names([node.name for node in others])}", "muted")
-    yield map(_remarks, others)
+    yield _all_remarks(others, fold_seeds=any(node.kind != "seed" for node in result))
     yield _node(focus) if focus else None
     yield result.messages
     if result.stale:
@@ -110,6 +110,19 @@ def _rows(nodes: Sequence[NodeResult]) -> Table:
         for node in nodes
     ]
     return Table(("status", "name", "kind", "result"), rows)
+
+
+def _all_remarks(nodes: Sequence[NodeResult], *, fold_seeds: bool) -> Iterator[View]:
+    """Failures first. How a file was read is said again by every build, so it is folded away."""
+    seeds = []
+    for node in sorted(nodes, key=lambda node: not node.failed):
+        if fold_seeds and node.kind == "seed" and node.findings and not node.failed:
+            seeds.append(node)
+        else:
+            yield _remarks(node)
+    if codes := [found.code for node in seeds for found in node.findings]:
+        title = strong(f"{plural(len(codes), 'finding')} in seeds", "warn")
+        yield Fold((title, f" ({_names([*dict.fromkeys(codes)])})"), map(_remarks, seeds))
 
 
 def _remarks(node: NodeResult) -> Iterator[View]:

@@ -154,8 +154,9 @@ def _beside(left: Rendering, right: Rendering) -> View:
     if left.error or right.error:
         return SideBySide({one.title.capitalize(): sql_or_error(one) for one in (left, right)})
     before, after = marked_pair(left.sql, right.sql)
-    panes = SideBySide({left.title.capitalize(): before, right.title.capitalize(): after})
-    return [panes, None if before.marks or after.marks else Line("They are the same.", "muted")]
+    if not (before.marks or after.marks):
+        return [after, Line("They are the same.", "muted")]
+    return SideBySide({left.title.capitalize(): before, right.title.capitalize(): after})
 
 
 def sql_or_error(rendering: Rendering) -> View:

@@ -125,3 +125,32 @@ def test_progress_is_shown_only_for_long_runs(monkeypatch, stream, seconds, writ
     with progress.showing(Progress(3, "orders")) as tick:
         tick()
     assert stderr.getvalue() == written
+
+
+def test_a_wide_diff_starts_with_its_key_and_what_changed(project):
+    old = pd.DataFrame({f"c{n}": [n] for n in range(200)})
+    diff = project.diff(old, old.assign(c150=-1, c170=-1), key=["c9"])
+    screen = Screen(views.panel(diff))
+    pages = views.html(diff), screen.html, screen.act("Changed column", "2")
+    assert [re.findall(r">(c\d+)<br>", page)[:4] for page in pages] == [
+        ["c9", "c150", "c170", "c0"],
+        ["c9", "c150", "c170", "c0"],
+        ["c9", "c170", "c150", "c0"],
+    ]
+
+
+def test_a_diff_without_a_key_says_how_to_see_updates(project):
+    old, new = pd.DataFrame({"id": [1], "n": [1]}), pd.DataFrame({"id": [1], "n": [2]})
+    assert "With --key, a changed row" in views.text(project.diff(old, new))
+    assert "--key" not in views.text(project.diff(old, new, key=["id"]))
+
+
+def test_a_build_shows_failures_first_and_folds_how_files_were_read(shop, tmp_path):
+    (tmp_path / "titled.csv").write_text("A title\n\nid,n\n1,1\n2,1\n")
+    assert "in seeds" not in views.text(shop.seed(tmp_path / "titled.csv"))
+    shop.seed(pd.DataFrame({"id": [None], "day": [2], "status": ["open"]}), name="raw")
+    shop.yaml("models: [{name: orders, columns: [{name: status, data_tests: [unique]}]}]")
+    with pytest.raises(Error) as raised:
+        shop.build()
+    html = views.html(raised.value.results)
+    assert re.search("✗ unique_orders.*null-key.*<summary>.*1 finding in seeds.*A title", html)
