@@ -88,7 +88,11 @@ def _of_table(
     if fields:
         return Keys(name, (explorer.examine(inputs.fields),))
     suggestions = explorer.unique_sets
-    best = next(iter(suggestions.sets), [column.name for column in inputs.columns])
+    columns = {column.name.lower(): column.name for column in inputs.columns}
+    declared = [columns.get(part.strip('"').lower(), "") for part in node.unique_key]
+    if declared and all(declared) and node.kind != "snapshot":  # which keeps a key's old versions
+        return Keys(name, (explorer.examine(declared),), suggestions)
+    best = next(iter(suggestions.sets), list(columns.values()))
     return Keys(name, (explorer.examine(best),), suggestions)
 
 

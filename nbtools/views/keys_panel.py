@@ -61,8 +61,8 @@ class _Bench:
             lambda: self._key.nulls_as_empty,
             lambda on: self._try(self._names(), on),
         )
-        first_tab = "collisions" if key.counts.collisions and result.row is None else "rows"
-        self._tabs = Choice("Show", {}, first_tab)
+        faults = [tab for tab in ("collisions", "duplicates") if getattr(key.counts, tab)]
+        self._tabs = Choice("Show", {}, faults[0] if faults and result.row is None else "rows")
         self._table = base.paged(self._page)
         self._rows = _RowChoice(self._explain)
         self._typed = {column.name: _TypedValue(column.name) for column in key.explorer.columns}
@@ -218,7 +218,7 @@ class _TypedValue(Control):
     def __init__(self, name: str) -> None:
         super().__init__(f"{name} is NULL")
         self._name, self._box = name, Search(f"Value of {name}")
-        self._null_at: str | None = None  # the box's text when NULL was chosen; typing ends it
+        self._null_at: str | None = ""  # the box's text when NULL was chosen; typing ends it
 
     @property
     def text(self) -> str | None:

@@ -193,3 +193,19 @@ def test_the_widget_recomputes_with_the_real_macro(project):
     assert "['n']" in screen.act("n")
     assert "at least one field" in screen.act("Fields", "tick 2")
     assert "['a', 'b']" in screen.act("Reset")
+
+
+def test_a_model_with_no_surrogate_key_has_its_unique_key_examined(project):
+    rows = "select * from (values (1, 'a'), (2, 'b'), (2, 'c')) as t(id, note)"
+    project.model("m", "{{ config(materialized='incremental', unique_key='ID') }}" + rows)
+    project.run()
+    found = project.keys("m")
+    assert list(found.duplicates["id"]) == [2]
+    assert "Smallest unique sets of columns: note" in views.text(found)
+    assert "1–1 of 1 row" in Screen(views.panel(found)).html  # it opens on the duplicates
+
+
+def test_the_widget_of_an_empty_table_explains_a_null(project):
+    project.query("create table nothing_yet (id integer)")
+    html = Screen(views.panel(project.keys("nothing_yet", "id"))).html
+    assert md5(NULL) in html
