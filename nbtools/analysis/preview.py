@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
+from nbtools.analysis.diff import expose
 from nbtools.analysis.profile import profile
 from nbtools.engines import sqltext
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error, did_you_mean
 from nbtools.graph.nodes import Node
+from nbtools.inputs import frames
 from nbtools.results.paging import PageRequest, Rows
 from nbtools.results.preview import Preview
 from nbtools.run.compiled import Compiled
@@ -19,8 +22,10 @@ from nbtools.run.session import Session
 MOST_ROWS_COPIED = 1_000_000
 
 
-def preview(session: Session, name: str, cte: str | None = None) -> Preview:
+def preview(session: Session, name: Any, cte: str | None = None) -> Preview:
     """A table is read where it is. A query is run once, into a copy, so that its pages agree."""
+    if not isinstance(name, str):
+        return _of_frame(session, name)
     engine, title = session.engine, f"{name}: {cte}" if cte else name
     table = None if cte else _stored(session, name)
     if table and table.kind == "table":
@@ -66,6 +71,16 @@ def selecting(
             if unbuilt:
                 error.hint = f"{unbuilt} is not built yet. Run build -s +{unbuilt} first."
             raise compiled.placed(error, node.origin) from None
+
+
+def _of_frame(session: Session, frame: Any) -> Preview:
+    if not frames.is_frame(frame):
+        raise Error(f"show takes a name or a DataFrame, not {type(frame).__name__}.")
+    engine = session.engine
+    copy = engine.temp_table(f"select * from {expose(engine, frame)}", "show")
+    rows = Rows(engine, copy)
+    engine.drop_with(rows, copy)
+    return _preview(session, "frame", "", rows, copy)
 
 
 def _unbuilt_parent(session: Session, node: Node) -> str | None:

@@ -25,6 +25,11 @@ _BATCH = "_nbtools_batch"
 
 
 def replay(session: Session, name: str, source: str, by: str) -> Replay:
+    if not isinstance(source, str):
+        raise Error(
+            f"replay's source is a name, not a {type(source).__name__}.",
+            hint="Give the name by which the model reads it, as in source='raw_orders'.",
+        )
     model = drift.stored_model(session, name)
     with contextlib.ExitStack() as cleanup:
         steps = list(_Replayer(session, model, source, cleanup).steps(by))
@@ -156,8 +161,9 @@ class _Replayer:
             valued = f"select *, {value} as {_BATCH}_value from (\n{select}\n) as source"
             engine.describe(valued)
         except DatabaseError as error:
+            unfit = f"Batches cannot be made by '{by}': {error.message}"
             raise Error(
-                f"{self._name} has no column '{by}'." if by.isidentifier() else error.message,
+                f"{self._name} has no column '{by}'." if by.isidentifier() else unfit,
                 hint=did_you_mean(by, names) or f"Its columns are {', '.join(names)}.",
             ) from None
         count = engine.value(

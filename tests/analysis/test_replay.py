@@ -160,3 +160,9 @@ def test_a_table_with_a_unique_index(project):
     config = "unique_key='id', indexes=[{'columns': ['ts'], 'unique': true}]"
     project.model("m", incremental("{{ ref('raw') }}", config))
     check(project.replay("m", source="raw", by="day"))
+
+
+def test_a_frame_is_given_by_its_name(project):
+    project.model("m", "select 1 as day")
+    with pytest.raises(nbtools.Error, match="is a name, not a DataFrame"):
+        project.replay("m", source=project.query("select 1 as day"), by="day")

@@ -148,3 +148,13 @@ def test_dbts_flags_preview_the_first_rows(taxi, nb):
 def test_show_says_what_it_lacks(nb, words, message):
     with pytest.raises(Error, match=message):
         nb("show", *words)
+
+
+def test_python_shows_a_frame_as_it_was(project):
+    frame = pd.DataFrame({"n": [1, 2, None]})
+    shown = project.show(frame)
+    frame["n"] = 0
+    assert shown.rows.page(PageRequest(sort="n", descending=True)).rows[0] == ("2",)
+    assert shown.profiles[0].nulls == 1
+    with pytest.raises(Error, match="not int"):
+        project.show(1)

@@ -150,7 +150,7 @@ class Evidence:
                 "A full refresh keeps several rows for their unique_key, while in incremental"
                 " runs one replaces the others.",
                 "Add the missing column to unique_key, or keep one row for each key with: qualify"
-                " row_number() over (partition by KEY order by UPDATED_AT desc) = 1",
+                f" row_number() over (partition by {key} order by UPDATED_AT desc) = 1",
             )
 
     def _predicates(self, surplus: str) -> Iterator[Cause]:
