@@ -185,7 +185,7 @@ class Project(Workbench):
             lambda session: queries.query(session, sql, session.engine.frame), vars=vars
         )
 
-    def show(self, name: str, cte: str | None = None) -> Preview:
+    def show(self, name: Any, cte: str | None = None) -> Preview:
         """A model's rows, or those of one of its CTEs, with a profile of each column."""
         from nbtools.analysis.preview import preview
 
@@ -283,7 +283,10 @@ def close_current() -> None:
 
 
 def _words(selectors: Selectors) -> list[str]:
-    return [selectors] if isinstance(selectors, str) else list(selectors or ())
+    if selectors is None:
+        return []
+    is_many = isinstance(selectors, Iterable) and not isinstance(selectors, str)
+    return list(map(str, selectors)) if is_many else [str(selectors)]
 
 
 def _succeeded(results: RunResults) -> RunResults:

@@ -137,6 +137,7 @@ class Workbench:
     ) -> T:
         """Run `task` as one command, which Stop can interrupt. The flags are those of `Options`."""
         engine, ledger = self._linked()
+        ledger.begin()
         session = Session(
             engine,
             self.parse(which, vars, **flags),

@@ -39,6 +39,7 @@ class Engine(ABC):
 
     dialect: ClassVar[str]  # sqlglot's name for it, dbt's `target.type` and the dispatch prefix
     quote_mark: ClassVar[str] = '"'
+    has_one_writer: ClassVar[bool] = False  # no other process can write while we are connected
     text_type: ClassVar[str] = "varchar"
     database: str
     default_schema: str

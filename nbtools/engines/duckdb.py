@@ -37,6 +37,7 @@ _TEMP_NAMED = re.compile(
 
 class DuckDB(Engine):
     dialect = "duckdb"
+    has_one_writer = True
     connection: Connection
 
     def __init__(self, database: str | Connection) -> None:

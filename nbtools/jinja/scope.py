@@ -44,6 +44,7 @@ class Scope:
     selectors: list[dict[str, Any]] = field(default_factory=list)  # of selectors.yml
     invocation: Invocation = field(default_factory=Invocation)
     revision: int = 0  # rises when any of the above changes in a way that a node may have read
+    _digests: dict[tuple[Any, ...], str] = field(default_factory=dict)
 
     def setting(self, key: str, package: str | None = None) -> Any:
         return self.settings.get(package or self.root, {}).get(key)
@@ -66,8 +67,15 @@ class Scope:
 
     def digest(self, reads: Iterable[str], package: str) -> str:
         """Changes whenever a macro, var or environment variable among `reads` does."""
-        values = ((key, self._current(key, package)) for key in sorted(reads))
-        return digest([pair for pair in values if pair[1]])
+        asked = (self.revision, package, *reads)
+        if asked not in self._digests:
+            values = ((key, self._current(key, package)) for key in sorted(asked[2:]))
+            self._digests[asked] = digest([pair for pair in values if pair[1]])
+        return self._digests[asked]
+
+    def begin(self, invocation: Invocation) -> None:
+        self.invocation = invocation
+        self._digests.clear()  # the environment may have changed
 
     def _current(self, key: str, package: str) -> object:
         kind, _, name = key.partition(":")

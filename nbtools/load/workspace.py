@@ -117,7 +117,7 @@ class Workspace:
     def begin(self, invocation: Invocation) -> None:
         """Start a command, whose vars and environment may differ from the last one's."""
         old, new = self.scope.invocation.vars, invocation.vars
-        self.scope.invocation = invocation
+        self.scope.begin(invocation)
         self._changed(["vars"] if old != new else [])  # JavaScript may read any of them
         self._changed(
             f"var:{name}"

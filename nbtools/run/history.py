@@ -70,13 +70,13 @@ def undo(session: Session, name: str) -> Notice:
 
 def edited_since_full_build(session: Session, node: Node) -> bool:
     """Whether the table holds rows that other SQL than the node's has built."""
-    latest = RunLog(session.engine, session.relation(node)).latest
+    latest = RunLog.of(session, session.relation(node)).latest
     return latest is not None and (latest.mixed or latest.logic != logic_of(node))
 
 
 def changed_from_outside(session: Session, node: Node) -> bool:
     """Whether the table is no longer as its last recorded run left it."""
-    log = RunLog(session.engine, session.relation(node))
+    log = RunLog.of(session, session.relation(node))
     entry = log.latest
     return entry is not None and not _is_as_left(log, entry, log.details()[entry.number])
 
@@ -118,10 +118,10 @@ def diff_of(log: RunLog, name: str, entry: Entry, detail: Detail) -> RunDiff | N
 def _log(session: Session, name: str) -> RunLog:
     engine = session.engine
     try:
-        return RunLog(engine, session.relation(session.node(name)))
+        return RunLog.of(session, session.relation(session.node(name)))
     except Error:  # after a restart, the table and its history are there before the model's cell
         schema, _, table = name.rpartition(".")
-        log = RunLog(engine, engine.relation(table, schema))
+        log = RunLog.of(session, engine.relation(table, schema))
         if not log.entries:
             raise
         return log

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import STATE_SCHEMA, Relation
 from nbtools.errors import Error
 from nbtools.results.run import NodeResult
+
+if TYPE_CHECKING:
+    from nbtools.run.runlog import RunLog
 
 FORMAT = 1
 
@@ -28,8 +31,11 @@ class Build(NamedTuple):
 class Ledger:
     """Reads each database's records once; `forget` when a transaction that wrote some fails."""
 
+    _last_used: ClassVar[object] = None
+
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        self._engine, self._token = engine, object()
+        self.logs: dict[str, RunLog] = {}  # see `RunLog.of`
         self._builds: dict[str | None, dict[str, Build]] = {}
         self._prepared: set[str | None] = set()
         self.outcomes: dict[str, NodeResult] = {}  # each node's last run here; never stored
@@ -68,7 +74,14 @@ class Ledger:
             )
             self._prepared.add(database)
 
+    def begin(self) -> None:
+        """Start a command. Another Project of this process may have the same database open."""
+        if Ledger._last_used is not self._token:
+            Ledger._last_used = self._token
+            self.forget()
+
     def forget(self) -> None:
+        self.logs.clear()
         self._builds.clear()
         self._prepared.clear()
 

@@ -48,7 +48,7 @@ class _Record:
         self.job, self.engine = job, job.engine
         self.earlier_build = job.session.ledger.get(job.relation)
         is_new = self.earlier_build is None and job.existing is None
-        self.log = RunLog(job.engine, job.relation, is_empty=is_new)
+        self.log = RunLog.of(job.session, job.relation, is_empty=is_new)
         self.entry = Entry(self.log.next_number, logic_of(job.node))
         self.most_rows = _setting(job, "diff_max_rows", DIFF_MAX_ROWS)
         self.replaced = (job.existing and job.existing.kind) or ""

@@ -18,6 +18,7 @@ from nbtools.run.pairing import Pairing
 if TYPE_CHECKING:
     from nbtools.engines.base import Engine
     from nbtools.graph.nodes import Node
+    from nbtools.run.session import Session
 
 RUNS_KEPT = 20
 ROWS_KEPT = 20_000_000
@@ -102,6 +103,15 @@ class RunLog:
         self._exists = engine.find(replace(self._table, kind=None)) is not None
         rows = [] if is_empty else self._select(", ".join(Entry._fields))
         self.entries = [Entry(*row) for row in rows]
+
+    @classmethod
+    def of(cls, session: Session, relation: Relation, *, is_empty: bool = False) -> RunLog:
+        """The log to write through. It is read only once, where nobody else can write it."""
+        logs = session.ledger.logs
+        log = logs.get(relation.key) or cls(session.engine, relation, is_empty=is_empty)
+        if log._exists and session.engine.has_one_writer:
+            logs[relation.key] = log
+        return log
 
     @property
     def latest(self) -> Entry | None:

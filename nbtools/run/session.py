@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nbtools.engines.relation import Relation
-from nbtools.errors import Origin
+from nbtools.errors import Error, Origin
 from nbtools.graph.config import DEFAULTS
 from nbtools.graph.nodes import Node
 from nbtools.jinja.observer import Observer
@@ -50,6 +50,8 @@ class Session(Runtime):
         return Freshness(self, self.ledger)
 
     def node(self, name: str) -> Node:
+        if not isinstance(name, str):
+            raise Error(f"Expected a name, not a {type(name).__name__}.")
         return self.graph.named(name)
 
     def translate(self, sql: str, dialect: str | None) -> str:

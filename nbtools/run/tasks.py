@@ -72,7 +72,7 @@ def is_run_by(command: str, node: Node) -> bool:
 
 def run_selected(session: Session, nodes: Sequence[Node], remarks: list[str]) -> RunResults:
     results = runner.run(session, nodes)
-    results.messages += remarks
+    results.messages += [*remarks, *_stale_inputs(session, nodes)]
     if len(results) == 1:
         results.focus = results[0]
         runner.show_rows(session, results.focus)
@@ -90,6 +90,7 @@ def run_cell(session: Session, own: Sequence[Node]) -> RunResults:
     # The cell's flags are for its own model: they must not wipe an ancestor's history.
     results = runner.run(session, list(dict.fromkeys([*before, *own])), flags_only_for=own)
     watch.report(results)
+    results.messages += _stale_inputs(session, own)
     if own[0].is_ephemeral and not results.exit_code:
         results.append(_preview_ephemeral(session, own[0]))
     results.focus = next((result for result in results if result.id == own[0].id), None)
@@ -106,6 +107,22 @@ def _preview_ephemeral(session: Session, node: Node) -> NodeResult:
     except Error as error:
         job.result.status, job.result.error = "error", job.placed(error)
     return job.result
+
+
+def _stale_inputs(session: Session, nodes: Sequence[Node]) -> list[str]:
+    """A run on out-of-date tables succeeds, and would pass for one that had nothing new to read."""
+    ran = set(nodes)
+    parents = dict.fromkeys(parent for node in nodes for parent in session.graph.parents(node))
+    names = [
+        parent.name
+        for parent in parents
+        if parent not in ran
+        and parent.materialized != "view"
+        and session.freshness.state(parent) in ("edited", "outdated")
+    ]
+    if not names:
+        return []
+    return [f"Its input is out of date: {', '.join(names[:5])}. Use %nb run -s state:modified+"]
 
 
 def _with_stale(session: Session, results: RunResults) -> RunResults:
@@ -126,7 +143,7 @@ def drop(session: Session, node: Node | None, name: str) -> str | None:
     with engine.transaction():
         found = engine.find(relation)
         is_ours = found and (found.kind == "view" or ownership.is_ours(session, relation))
-        log = RunLog(engine, relation)
+        log = RunLog.of(session, relation)
         log.forget(log.entries)
         if is_ours:
             engine.drop(relation)

@@ -258,3 +258,11 @@ def test_our_schema_may_be_dropped_by_hand(run):
     run("%%query\ndrop schema _nbtools cascade")
     run("%%model a\nselect 2")
     assert rows("a") == [(2,)]
+
+
+def test_a_run_says_when_its_input_is_out_of_date(run):
+    run(f"%%model top\n{TABLE}select 1 as n")
+    run(f"%%model middle\n{TABLE}from {{{{ ref('top') }}}}")
+    assert "out of date" not in run(f"%%model bottom\n{TABLE}from {{{{ ref('middle') }}}}")
+    run(f"%%model top\n{TABLE}select 2 as n")
+    assert "out of date: middle" in run("%nb run bottom")

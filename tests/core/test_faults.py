@@ -86,11 +86,12 @@ def test_a_read_only_database_can_be_looked_at(tmp_path):
 
 def test_two_projects_on_one_database_share_its_records():
     connection = duckdb.connect()
-    for n in (1, 2):
-        project = nbtools.Project(connection)
+    one, other = nbtools.Project(connection), nbtools.Project(connection)
+    for n, project in enumerate([one, one, other, one]):
         project.model("a", TABLE + f"select {n} as n")
         project.run()
     assert project.diff("a").counts == {"inserted": 1, "updated": 0, "deleted": 1}
+    assert [run.number for run in other.history("a").runs] == [1, 2, 3, 4]
 
 
 def test_a_later_format_is_refused(project):
