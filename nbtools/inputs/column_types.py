@@ -14,9 +14,9 @@ from nbtools.inputs.rows import (
     exact_cast,
     identifier,
     literal,
-    private_duckdb,
     require_columns,
 )
+from nbtools.inputs.stopping import scan
 
 _TEXT_TYPE = re.compile(r"varchar|text|string|char", re.IGNORECASE)
 _QUESTIONS = {
@@ -63,7 +63,7 @@ def iso_types(source: str, names: list[str]) -> dict[str, str]:
     tried = [(name, family) for name in names for family in reversed(ISO_MOMENTS)]
     checks = (f"bool_and({_fits(identifier(name), f.readings[0])})" for name, f in tried)
     query = f"select {', '.join([*checks, 'count(*)'])} from {source}"
-    outcomes = private_duckdb().execute(query).fetchall()[0]
+    outcomes = scan(query)[0]
     return {name: family.type for (name, family), ok in zip(tried, outcomes, strict=False) if ok}
 
 
@@ -107,7 +107,7 @@ def _verify(source: str, columns: list[TextColumn]) -> None:
             for c in pending
         )
         query = f"select {', '.join([*checks, 'count(*)'])} from {source}"
-        outcomes = private_duckdb().execute(query).fetchall()[0]
+        outcomes = scan(query)[0]
         pending = [c for c, outcome in zip(pending, outcomes, strict=False) if _narrow(c, *outcome)]
         if not pending:
             return
@@ -176,7 +176,7 @@ def _choose(column: TextColumn, columns: list[TextColumn], source: str, delimite
     first, *rivals = (reading.sql.format(column.value) for reading in family.readings)
     differs = " or ".join(f"{first} <> {rival}" for rival in rivals)
     query = f"select {column.value} from {source} where {differs} limit 1"
-    found = private_duckdb().execute(query).fetchone()
+    found = next(iter(scan(query)), None)
     if found is None:
         return family.readings[0]
     if family.option == "decimal":

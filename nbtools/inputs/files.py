@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import csv
+import gzip
+import shutil
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -21,9 +24,9 @@ from nbtools.inputs.rows import (
     first_paragraph,
     identifier,
     path_literal,
-    private_duckdb,
     with_types,
 )
+from nbtools.inputs.stopping import scan
 
 _LARGEST_JSON_VALUE = 2**32 - 1  # DuckDB's limit
 
@@ -31,8 +34,10 @@ _LARGEST_JSON_VALUE = 2**32 - 1  # DuckDB's limit
 def read(path: Path, options: ReadOptions | None = None) -> FileRows:
     require_readable(path)
     try:
-        return _READERS[path.suffix.lower()](path, options or ReadOptions(), Scratch())
-    except (OSError, duckdb.Error) as error:
+        scratch = Scratch()
+        plain = _unzipped(path, scratch) if path.suffix.lower() == ".gz" else path
+        return _READERS[plain.suffix.lower()](plain, options or ReadOptions(), scratch)
+    except (OSError, EOFError, zlib.error, duckdb.Error) as error:
         raise Error(first_paragraph(error), origin=Origin(path.name)) from None
     except Error as error:
         # A reader may have been looking at a copy.
@@ -41,7 +46,7 @@ def read(path: Path, options: ReadOptions | None = None) -> FileRows:
 
 
 def is_data_file(name: str) -> bool:
-    return Path(name).suffix.lower() in _READERS
+    return Path(name.lower().removesuffix(".gz")).suffix in _READERS
 
 
 def require_readable(path: Path) -> None:
@@ -51,6 +56,13 @@ def require_readable(path: Path) -> None:
         raise Error(f"There is no file {path}.", hint=hint)
     if not is_data_file(path.name):
         raise Error(f"Cannot read {path.name}.", hint=f"Seeds are {', '.join(_READERS)} files.")
+
+
+def _unzipped(path: Path, scratch: Scratch) -> Path:
+    plain = scratch.file(f"unzipped{Path(path.stem).suffix}")
+    with gzip.open(path) as packed, plain.open("wb") as unpacked:
+        shutil.copyfileobj(packed, unpacked)
+    return plain
 
 
 def _text(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
@@ -96,9 +108,9 @@ def _cell_text(cell: object, point: str) -> str:
     return str(cell)
 
 
-def _parquet(path: Path, options: ReadOptions, _: Scratch) -> FileRows:
+def _parquet(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
     source = f"read_parquet({path_literal(path)}, hive_partitioning = false)"
-    return FileRows(with_types(source, _columns(source), options.column_types))
+    return FileRows(with_types(source, _columns(source), options.column_types), (), scratch)
 
 
 def _json(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
@@ -121,7 +133,7 @@ def _json(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
 
 
 def _columns(source: str) -> dict[str, str]:
-    described = private_duckdb().execute(f"describe from {source}").fetchall()
+    described = scan(f"describe from {source}")
     return {name: kind for name, kind, *_ in described}
 
 

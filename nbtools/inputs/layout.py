@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nbtools.errors import Error, Origin
+from nbtools.inputs import stopping
 
 _DELIMITERS = ",;\t|"
 _HEAD_LINES = 500
+_LINES_BETWEEN_CHECKS = 1000
 _LONGEST_FIELD = 2**31 - 1
 _EXCEL_DELIMITER_LINE = re.compile(r"sep=(.)\s*")
 _NUMBER = re.compile(r"\s*-?[\d.,]+\s*")
@@ -60,6 +62,8 @@ def records(
         line = first
         try:
             for cells in reader:
+                if reader.line_num % _LINES_BETWEEN_CHECKS == 0:
+                    stopping.check()
                 if cells:
                     yield Record(line, cells)
                 line = reader.line_num + first

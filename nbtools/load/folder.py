@@ -100,10 +100,26 @@ class DbtFolder(Folder):
         changed = [new for place, new in read.items() if old.get(place) != new]
         gone = [old.pop(place).key for place in old.keys() - files.keys()]
         gone += [old[p].key for p, new in read.items() if p in old and old[p].key != new.key]
+        is_opening = not old and not self._scanned_ns
         old.update(read)
         self._files, self._scanned_ns = files, now
         # A renamed project gives its files new places but the same keys.
         workspace.sync(changed, set(gone) - {one.key for one in changed})
+        if is_opening:
+            self._meet_earlier_cells(workspace)
+
+    def _meet_earlier_cells(self, workspace: Workspace) -> None:
+        """After an export, for one, the files have the names of the notebook's own definitions."""
+        on_disk = {(one.kind, one.name) for one in self._definitions.values() if not one.package}
+        # Models last: defining one parses all that is waiting.
+        for cell in sorted(workspace.definitions.values(), key=lambda one: one.kind == "model"):
+            if cell.path or (cell.kind, cell.name) not in on_disk:
+                continue
+            if cell.kind == "model":
+                workspace.define(cell, instead_of=cell.key)  # now as an override of the file
+            elif cell.kind in ("seed", "test", "snapshots", "python"):
+                workspace.forget(cell.key)
+                self.profile.notes.append(f"The project's {cell.name} replaces the notebook's.")
 
     def _selectors(self) -> list[dict[str, Any]]:
         if not (self.root / _SELECTORS_FILE).is_file():

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nbtools.engines.base import DatabaseError
+from nbtools.engines.worker import Stopped
 from nbtools.errors import Error
 from nbtools.inputs import frames
 from nbtools.inputs.rows import FileRows, ReadOptions, first_paragraph, with_types
+from nbtools.inputs.stopping import stoppable
 from nbtools.results.base import Finding
 
 if TYPE_CHECKING:
@@ -16,13 +18,18 @@ if TYPE_CHECKING:
 
 
 def materialize(job: Job) -> None:
+    def check() -> None:
+        if job.engine.worker.stopping:
+            raise Stopped
+
     try:
-        if not isinstance(job.node.body, Path):
-            _load_frame(job)
-        elif job.node.in_cell:
-            _load_file(job)
-        else:
-            _load_as_dbt_does(job)
+        with stoppable(check):
+            if not isinstance(job.node.body, Path):
+                _load_frame(job)
+            elif job.node.in_cell:
+                _load_file(job)
+            else:
+                _load_as_dbt_does(job)
     except DatabaseError as error:  # its position is in SQL that the user never wrote
         raise Error(first_paragraph(error.message)) from None
 

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 from datetime import date, datetime
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nbtools.errors import Error
-from nbtools.inputs import files
+from nbtools.inputs import files, stopping
 from nbtools.inputs.rows import ReadOptions
 
 CLEAN = "city,zip,day,fare\nZürich,01234,2024-01-31,1234.5\nSão Paulo,99999,2024-02-01,\n"
@@ -158,6 +159,23 @@ def test_a_declared_integer_does_not_round(write):
 )
 def test_what_was_assumed_is_said(write, content, codes):
     assert [remark.code for remark in files.read(write(content)).remarks] == codes
+
+
+def test_a_gzipped_file_is_read_as_what_it_holds(write):
+    assert load(write(gzip.compress(CLEAN.encode()), "rides.csv.gz")) == (COLUMNS, ROWS)
+
+
+def test_stop_reaches_a_long_scan():
+    def stop():
+        raise KeyboardInterrupt
+
+    with stopping.stoppable(stop), pytest.raises(KeyboardInterrupt):
+        stopping.scan("select max(hash(range)) from range(1e12::bigint)")
+
+
+def test_a_wide_file_is_read(write):
+    names = [f"c{number}" for number in range(300)]
+    assert load(write(",".join(names) + "\n" + ",".join("1" * 300)))[1] == [(1,) * 300]
 
 
 def test_a_path_is_not_a_pattern(write):
