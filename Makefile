@@ -27,7 +27,7 @@ install: .venv/.installed ## Make .venv, with the development tools
 	touch $@
 
 lab: install ## Open the tour in JupyterLab
-	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) $(TOUR)
+	$(BIN)/jupyter lab --notebook-dir=. $(if $(filter 0,$(shell id -u)),--allow-root) $(TOUR)
 
 demo: install ## Run the tour without a browser, and print what it shows
 	@$(BIN)/python tools/notebooks.py show $(TOUR)
