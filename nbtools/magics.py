@@ -143,7 +143,7 @@ class Notebook:
             enabled = [node for node in nodes if node.is_enabled]
             stale = project.work(lambda session: session.freshness.stale_after(enabled))
         results.messages += remarks.about(project.workspace, key)
-        results.stale = [node.name for node in stale]
+        results.note_stale(stale)
         return results
 
     def _query(self, args: Namespace, sql: str) -> Result:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -10,6 +10,7 @@ from nbtools.errors import Error
 from nbtools.results.base import Finding, Result, Table
 
 if TYPE_CHECKING:
+    from nbtools.graph.nodes import Node
     from nbtools.results.diff import Diff
 
 Status = Literal["success", "error", "skipped", "partial success", "pass", "warn", "fail", "no-op"]
@@ -50,6 +51,11 @@ class RunResults(Result, list[NodeResult]):
         self.focus: NodeResult | None = None  # a cell's own node, shown in full
         self.messages: list[str] = []
         self.stale: list[str] = []  # the models that this run left out of date
+        self.stale_command = "run"  # the one that would build them
+
+    def note_stale(self, nodes: Sequence[Node]) -> None:
+        self.stale = [node.name for node in nodes]
+        self.stale_command = "run" if all(node.kind == "model" for node in nodes) else "build"
 
     @property
     def exit_code(self) -> int:

@@ -127,7 +127,7 @@ def _stale_inputs(session: Session, nodes: Sequence[Node]) -> list[str]:
 
 def _with_stale(session: Session, results: RunResults) -> RunResults:
     built = [session.graph.nodes[result.id] for result in results if result.status == "success"]
-    results.stale = [node.name for node in session.freshness.stale_after(built, just_built=True)]
+    results.note_stale(session.freshness.stale_after(built, just_built=True))
     return results
 
 
