@@ -227,3 +227,44 @@ def test_the_shell_exits_with_one_on_drift(tmp_path, capsys):
     assert cli.run(["drift", "m", *place]) == 0
     assert cli.run(["drift", "m", "--vars", "{n: 2}", *place]) == 1
     assert "drifted" in capsys.readouterr().out
+
+
+NEW = "{% if is_incremental() %} " + LATE + " {% endif %}"
+GROUPS = {  # the key, the model, and the reason after a new row and a late one
+    "a sum": ("v", f"select v, sum(id) as n, max(ts) as ts from raw {NEW} group by v", "partial"),
+    "a sum of a filtered CTE": (
+        "v",
+        f"with new as (from raw {NEW}), per as (select v, count(*) n, max(ts) ts from new"
+        " group by all) from per",
+        "partial",
+    ),
+    "a running total": (
+        "id",
+        f"select *, sum(id) over (partition by v order by ts) as n from raw {NEW}",
+        "partial",
+    ),
+    "groups that the filter keeps whole": (
+        "ts",
+        f"with new as (select id, ts + 0 as day from raw {NEW})"
+        " select day as ts, sum(id) as n from new group by day",
+        "below",
+    ),
+    "a filter after the sum": (
+        "v",
+        f"from (select v, sum(id) as n, max(ts) as ts from raw group by v) {NEW}",
+        "below",
+    ),
+}
+
+
+@pytest.mark.parametrize(("key", "sql", "reason"), GROUPS.values(), ids=GROUPS)
+def test_an_aggregate_over_only_the_new_rows_is_told_from_a_late_row(project, key, sql, reason):
+    project.query(f"create table raw(id int, ts int, v text); insert into raw values {ROWS}")
+    project.model("m", f"{{{{ config(materialized='incremental', unique_key='{key}') }}}} {sql}")
+    project.run()
+    project.query("insert into raw values (3, 30, 'a'), (4, 20, 'b')")
+    project.run()
+    [updated] = (
+        code for code, counts in reasons(project.drift("m")).items() if "updated" in counts
+    )
+    assert updated.startswith(reason)

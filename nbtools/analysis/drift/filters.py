@@ -8,6 +8,7 @@ from typing import NamedTuple
 import sqlglot
 from sqlglot import exp
 
+from nbtools.analysis.drift.aggregates import partial_columns
 from nbtools.engines import sqltext
 from nbtools.engines.base import DatabaseError, Engine
 
@@ -24,6 +25,7 @@ class IncrementalForm(NamedTuple):
 
     filters: tuple[Filter, ...] = ()
     computes_alike: bool = False  # whether it has every expression that the full SQL selects
+    partial: frozenset[str] = frozenset()  # the aggregates whose rows the filters divide
 
 
 def incremental_form(engine: Engine, full: str, incremental: str, this: str) -> IncrementalForm:
@@ -34,12 +36,15 @@ def incremental_form(engine: Engine, full: str, incremental: str, this: str) -> 
         return IncrementalForm()
     # A variable may be set differently for each kind of run.
     shared = {term for term in _conditions(whole) if not _reads_variable(term)}
+    own = [term for term in _conditions(part) if term not in shared and term.find(exp.Column)]
     filters = (
         Filter(_text(condition, engine).replace(this, "{{ this }}"), _mark(condition, part, engine))
-        for condition in _conditions(part)
-        if condition not in shared and condition.find(exp.Column)
+        for condition in own
     )
-    return IncrementalForm(tuple(dict.fromkeys(filters)), _selected(whole) <= _selected(part))
+    is_alike = _selected(whole) <= _selected(part)
+    # SQL that reads other rows too, such as its own table's, may be making up for the filter.
+    partial = partial_columns(part, own) if is_alike and _read(part) <= _read(whole) else ()
+    return IncrementalForm(tuple(dict.fromkeys(filters)), is_alike, frozenset(partial))
 
 
 def _conditions(tree: exp.Expr) -> Iterator[exp.Expr]:
@@ -58,6 +63,11 @@ def _reads_variable(term: exp.Expr) -> bool:
 
 def _selected(tree: exp.Expr) -> set[exp.Expr]:
     return {item for select in tree.find_all(exp.Select) for item in select.expressions}
+
+
+def _read(tree: exp.Expr) -> set[str]:
+    nodes = tree.walk(prune=lambda node: isinstance(node, exp.Where))
+    return {node.name for node in nodes if isinstance(node, exp.Table)}
 
 
 def _text(condition: exp.Expr, engine: Engine) -> str:

@@ -217,6 +217,7 @@ class Evidence:
                 text if mark is None else f"{text}, whose high-water mark is now {mark}"
                 for text, mark in filters
             )
+            yield from self._partial(listed)
             is_bound = any(mark is not None for _, mark in filters)
             yield Cause(
                 "below-watermark" if is_bound else "filtered-out",
@@ -224,6 +225,23 @@ class Evidence:
                 f"Incremental runs do not select these rows, because of the filter {listed}.",
                 "Filter on when a row was loaded or changed, or look back further"
                 f"{'' if self.key else ' and set a unique_key'}. {_REBUILD}",
+            )
+
+    def _partial(self, filters: str) -> Iterator[Cause]:
+        partial = {
+            index: column.name
+            for index, column in enumerate(self.diff.columns)
+            if column.name.lower() in self.form.partial
+        }
+        if partial:
+            differs = " or ".join(f"substr(changed, {index + 1}, 1) <> '0'" for index in partial)
+            yield Cause(
+                "partial-aggregate",
+                f"kind = 'updated' and ({differs})",
+                f"Incremental runs compute {', '.join(partial.values())} over only the rows that"
+                f" pass the filter {filters}.",
+                "Read every row of each group that has a new one, as in: where GROUP_KEY in"
+                f" (select GROUP_KEY from SOURCE where FILTER). {_REBUILD}",
             )
 
     def _in_next_batch(self) -> str | None:
