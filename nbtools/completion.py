@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
 from IPython.core.interactiveshell import InteractiveShell
 
 from nbtools import commands
+from nbtools.engines.relation import Relation
 from nbtools.errors import Error
 from nbtools.graph import config
 from nbtools.graph.nodes import Node, Ref
@@ -39,6 +42,10 @@ _READ = re.compile(
     r"""(?:\s*-?\}\}?\s*(?:as\s+)?(?=(\w+)))?""",
     re.IGNORECASE,
 )
+_PLAIN_READ = re.compile(r"\b(?:from|join)\s+((?:\w+\.)?\w+)(?:\s+(?:as\s+)?(?=(\w+)))?", re.I)
+_AT_TABLE = re.compile(r"\b(?:from|join|into|update)\s+(?:\w+\.)?\w*\Z", re.I)
+_AT_YAML_NAME = re.compile(r"\bname: +\w*\Z")
+_PATH = re.compile(r"""(?<= )(?:"[^"]*|[^ "]*)\Z""")
 _STRATEGY = re.compile(r"get_incremental_(\w+)_sql")
 _MATERIALIZATION = re.compile(r"materialization_(\w+)_[^_]+")
 _COMMANDS_OF_PATHS = frozenset({"seed", "connect", "open", "export", "migrate", "compare"})
@@ -84,9 +91,14 @@ class _Nothing(list[SimpleCompletion]):
 
 
 def matching(offer: Offer) -> list[tuple[str, str]]:
-    typed = offer.typed.lower()
-    found = {text: kind for text, kind in offer.candidates if text.lower().startswith(typed)}
+    typed = _bare(offer.typed)
+    found = {text: kind for text, kind in offer.candidates if _bare(text).startswith(typed)}
     return sorted(found.items())
+
+
+def _bare(text: str) -> str:
+    """A name is found by its first letters, though it is put in with its quotes."""
+    return text.lstrip('"`').lower()
 
 
 def offer_for(get_project: Callable[[], Project], before: str, cell: str) -> Offer | None:
@@ -131,7 +143,8 @@ def _on_command_line(project: Project, words: list[str]) -> Offer | None:
     if command in ("help", "run-operation"):
         return Offer(typed, _topics(project, with_commands=command == "help"))
     if command in _COMMANDS_OF_PATHS and words[-2] not in ("-s", "--select", "--exclude"):
-        return None
+        typed = path[0] if (path := _PATH.search(" ".join(words))) else typed
+        return Offer(typed, [*_paths(typed.lstrip('"')), *_frames(project) * (command == "seed")])
     typed = re.split(r"""[+@,'"]""", typed)[-1]
     owner = _find(project, typed.rpartition(".")[0])
     if command == "lineage" and owner:
@@ -140,6 +153,18 @@ def _on_command_line(project: Project, words: list[str]) -> Offer | None:
         named = filter(None, (_find(project, word) for word in words))
         return Offer(typed, ((c, "column") for node in named for c in _columns(project, node)))
     return Offer(typed, _nodes(project, lambda node: node.kind != "test" or command == "test"))
+
+
+def _paths(typed: str) -> Iterator[tuple[str, str]]:
+    """IPython's own would escape a space with a backslash, which on our lines is a backslash."""
+    folder = typed.removesuffix(os.path.split(typed)[1])
+    with contextlib.suppress(OSError, RuntimeError, ValueError):  # no such folder, or home
+        for entry in Path(folder).expanduser().iterdir():
+            if not entry.name.startswith(".") or typed != folder:
+                path, end = folder + entry.name, "/" if entry.is_dir() else ""
+                if " " in path or "'" in path:
+                    path, end = f'"{path}', end or '"'
+                yield path + end, "path"
 
 
 def _flags(flags: Iterable[cells.Flag], words: list[str]) -> Offer | None:
@@ -174,7 +199,7 @@ def _in_cell(project: Project, before: str, cell: str) -> Offer | None:
     if "\ndef model(" in cell:
         return None
     if not tag or _CLOSED_SQLX_TAG.fullmatch(before):
-        return Offer(typed, _columns_read(project, cell, owner))
+        return Offer(typed, _in_plain_text(project, before, cell, owner))
     bare = _STRING.sub("", tag[1])
     in_config = _innermost_call(bare) == "config"
     if in_config and (value := _CONFIG_VALUE.search(before)) and value[1] in config.CHOICES:
@@ -184,6 +209,22 @@ def _in_cell(project: Project, before: str, cell: str) -> Offer | None:
     if in_config and bare.removesuffix(typed).rstrip().endswith(("(", ",")):
         return Offer(typed, ((key, "config") for key in config.KEYS if key.isidentifier()))
     return Offer(typed, vocabulary.names(project.workspace.scope, owner))
+
+
+def _in_plain_text(project: Project, before: str, cell: str, owner: str) -> Candidates:
+    if _AT_YAML_NAME.search(before):
+        return _nodes(project, lambda node: node.is_referable)
+    columns = _columns_read(project, cell, owner)
+    if not project.is_connected or before.rpartition("\n")[2].count('"') % 2:
+        return columns
+    engine = project.engine
+    names = [(name if name.isidentifier() else engine.quote(name), kind) for name, kind in columns]
+    if not _AT_TABLE.search(before):
+        return names
+    schema = owner or engine.default_schema
+    with contextlib.suppress(Error):  # as in a transaction of the user's that has failed
+        names += [(one.identifier, "table") for one in engine.relations(schema=schema)]
+    return [*names, *_frames(project) * (not owner)]  # columns stay, for extract(day from COLUMN)
 
 
 def _innermost_call(code: str) -> str:
@@ -206,9 +247,8 @@ def _arguments(project: Project, function: str, first: str | None) -> Candidates
         if first is None:
             return ((source, "source") for source, _, _ in names)
         return ((table, "table") for source, _, table in names if source == first)
-    frames = [(name, "frame") for name, value in project.namespace.items() if is_frame(value)]
     return [
-        *(frame for frame in frames if not first and not frame[0].startswith("_")),
+        *_frames(project) * (not first),
         *_nodes(project, lambda n: n.is_referable and first in (None, n.package, n.schema)),
     ]
 
@@ -224,7 +264,8 @@ def _choices(project: Project, key: str) -> Iterator[str]:
 
 def _columns_read(project: Project, cell: str, alias: str) -> Iterator[tuple[str, str]]:
     """The columns of what the cell refers to; after an alias, of that alone if it is known."""
-    reads = _READ.findall(cell)
+    plain = [("", name, "", short) for name, short in _PLAIN_READ.findall(cell)]
+    reads = [*_READ.findall(cell), *plain]
     own = re.match(r"\s*%%(?:nb +)?\w+ +(\w+)", cell)
     aliased = [read for read in reads if alias and read[3].lower() == alias.lower()]
     for function, first, second in dict.fromkeys(read[:3] for read in aliased or reads):
@@ -235,6 +276,9 @@ def _columns_read(project: Project, cell: str, alias: str) -> Iterator[tuple[str
         elif is_frame(frame := project.namespace.get(name)):
             names = getattr(frame, "column_names", None) or getattr(frame, "columns", ())
             yield from _kind(map(str, names), "column")
+        elif name and not function and project.is_connected:
+            table = project.engine.relation(*reversed(name.split(".")))
+            yield from _kind(_stored_columns(project, table), "column")
 
 
 # The project
@@ -248,6 +292,11 @@ def _nodes(project: Project, wanted: Callable[[Node], bool]) -> Candidates:
     return ((node.name, node.kind) for node in _graph(project) if wanted(node))
 
 
+def _frames(project: Project) -> list[tuple[str, str]]:
+    variables = project.namespace.items()
+    return [(name, "frame") for name, value in variables if is_frame(value) and name[0] != "_"]
+
+
 def _find(project: Project, name: str) -> Node | None:
     graph = project.workspace.graph
     return graph.find(Ref(name)) or graph.find(Ref(name, "source"))
@@ -256,12 +305,16 @@ def _find(project: Project, name: str) -> Node | None:
 def _columns(project: Project, node: Node) -> list[str]:
     """As built, or else as YAML describes them."""
     if project.is_connected:
-        engine = project.engine
-        relation = engine.relation(node.alias, node.schema, node.database)
-        with contextlib.suppress(Error):  # a view whose input is gone
-            if built := engine.columns(relation):
-                return [column.name for column in built]
+        relation = project.engine.relation(node.alias, node.schema, node.database)
+        if built := _stored_columns(project, relation):
+            return built
     return [str(column["name"]) for column in node.properties.get("columns") or ()]
+
+
+def _stored_columns(project: Project, relation: Relation) -> list[str]:
+    with contextlib.suppress(Error):  # a view whose input is gone
+        return [column.name for column in project.engine.columns(relation)]
+    return []
 
 
 def _kind(texts: Iterable[str], kind: str) -> Candidates:

@@ -20,6 +20,7 @@ def complete(shell, taxi):
     taxi.macros(
         "{% macro usd(c) %}{% endmacro %}{% macro get_incremental_mine_sql(a) %}{% endmacro %}"
     )
+    taxi.query('create schema crm; create table crm.people (age int, "Post Code" text)')
     shell.user_ns["riders"] = pd.DataFrame({"nickname": []})
 
     def run(cell):
@@ -55,6 +56,13 @@ CASES = {
     MODEL + "select fa| from {{ source('raw', 'rides') }}": ["fare"],
     MODEL + "select | from {{ ref('unbuilt') }}": ["described"],
     MODEL + "select | from {{ ref('riders') }}": ["nickname"],
+    MODEL + "from rid|": ["riders", "rides"],
+    MODEL + "from crm.p|": ["people"],
+    MODEL + "select | from crm.people": ['"Post Code"', "age"],
+    MODEL + "select p.po| from crm.people p join cities c on true": ['"Post Code"'],
+    MODEL + 'select "po| from crm.people': ["Post Code"],
+    MODEL + "select sta| from cities": ["state"],
+    "%%yaml\nmodels:\n  - name: un|": ["unbuilt"],
     "%%nb query\nfrom {{ ref('c|": ["cities"],
     '%%sqlx s\nselect * from ${ref("c|': ["cities"],
     '%%sqlx s\nselect * from ${ref("cities")} where st|': ["state"],
@@ -74,11 +82,22 @@ def test_what_tab_offers(complete):
     assert {cell: complete(cell) for cell in CASES} == CASES
 
 
-def test_python_and_file_names_are_left_to_ipython(complete, shell, tmp_path, monkeypatch):
+def test_python_is_left_to_ipython(complete, shell, monkeypatch):
     monkeypatch.setattr(shell.Completer, "use_jedi", False)
-    (tmp_path / "fares.csv").touch()
     assert "riders" in complete("x = ride|")
-    assert "fares.csv" in complete("%nb seed far|")
+
+
+def test_a_completed_path_can_be_run(complete, shell, taxi, tmp_path):
+    (tmp_path / "my files").mkdir()
+    for path in ("fares.csv", "my files/May fares.csv"):
+        (tmp_path / path).write_text("n\n1\n")
+    assert complete("%nb seed f|") == ["fares.csv"]
+    assert complete("%nb seed rid|") == ["riders"]
+    assert complete("%nb seed nowhere/|") == []
+    assert complete("%nb seed fares.csv my|") == ['"my files/']
+    [path] = complete('%nb seed "my files/M|')
+    shell.run_line_magic("nb", f"seed {path}")
+    assert taxi.query("from May_fares").n.tolist() == [1]
 
 
 def test_completing_does_not_reopen_a_released_database(complete, taxi):
