@@ -87,11 +87,12 @@ def _of_table(
     explorer = _explorer(session, node, name, site, inputs, copy=is_fleeting)
     if fields:
         return Keys(name, (explorer.examine(inputs.fields),))
-    suggestions = explorer.unique_sets
     columns = {column.name.lower(): column.name for column in inputs.columns}
     declared = [columns.get(part.strip('"').lower(), "") for part in node.unique_key]
     if declared and all(declared) and node.kind != "snapshot":  # which keeps a key's old versions
-        return Keys(name, (explorer.examine(declared),), suggestions)
+        key = explorer.examine(declared)
+        return Keys(name, (key,), None if key.is_unique else explorer.unique_sets)
+    suggestions = explorer.unique_sets
     best = next(iter(suggestions.sets), list(columns.values()))
     return Keys(name, (explorer.examine(best),), suggestions)
 

@@ -43,7 +43,7 @@ class DiffBrowser:
             by_column = None
             if diff.changes_per_column and kind in ("", "updated"):
                 by_column = Toolbar([Line("Changes per column", "muted"), self._column])
-            yield self._rows.showing((kind, column), tools, by_column)
+            yield self._rows.showing((kind, column), tools, by_column, keep_sort=True)
         yield static.statements(diff)
 
     def _start(self, diff: Diff) -> None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from nbtools.results.lineage import Card
-from nbtools.views.kit import Tone, escape, plural
+from nbtools.views.kit import Tone, as_text, escape, plural
 from nbtools.views.lineage_layout import Place, arrange
 from nbtools.views.run import TONES
 
 _HEIGHT, _ROW, _GAP, _MARGIN = 44, 56, 56, 8
-_LETTER, _SMALL_LETTER = 7.6, 6.1  # generous widths, in pixels, of a character
+_LETTER, _SMALL_LETTER = 8.2, 6.1  # generous widths, in pixels, of a character
 _LONGEST_NAME = 40
 _SMALLEST_SCALE = 0.6
 _SIGNS: dict[Tone, str] = {"good": "✓", "warn": "!", "bad": "✕"}
@@ -89,7 +89,9 @@ def _title(card: Card) -> str:
 
 
 def _width(card: Card) -> int:
-    text = max(len(_title(card)) * _LETTER, len(" · ".join(remarks(card))) * _SMALL_LETTER)
+    text = max(
+        as_text.width(_title(card)) * _LETTER, len(" · ".join(remarks(card))) * _SMALL_LETTER
+    )
     return max(round(text) + 24, 96)
 
 

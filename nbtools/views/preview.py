@@ -105,9 +105,9 @@ def _chart(found: ColumnProfile) -> str:
             f'height="{height}">'
             f"<title>{prefix}{value}: {plural(rows, 'row')}</title></rect>"
         )
-    length = step * len(bars) - gap
+    length = step * len(bars) - gap if bars else _CHART_WIDTH
     axis = f'<path d="M0 {_CHART_HEIGHT}h{length:.1f}" stroke="var(--info)"/>' * bool(found.extent)
     return (
-        f'<svg role="img" aria-label="Histogram of {escape(found.name)}" width="{_CHART_WIDTH}" '
+        f'<svg role="img" aria-label="Histogram of {escape(found.name)}" width="{length:.1f}" '
         f'height="{_CHART_HEIGHT}" fill="var(--info)" opacity=".75">{"".join(bars)}{axis}</svg>'
     )

@@ -77,6 +77,16 @@ class Notebook:
         expect(cell.locator(".jp-mod-completer-enabled")).to_have_count(1)
         return cell
 
+    def restart(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+
+    def reopen(self):
+        """Save the notebook, close it, and open it with a new kernel."""
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        path = self.page.evaluate("jupyterapp.shell.currentWidget.context.path")
+        self.page.evaluate(CLOSE_NOTEBOOK)
+        self.page.evaluate(OPEN_NOTEBOOK, path)
+
     def theme(self, name):
         """Switch to the "light" or the "dark" theme."""
         theme = f"JupyterLab {name.title()}"

@@ -77,3 +77,17 @@ def test_a_graph_of_two_thousand_models(notebook):
     node.click()
     expect(widget.get_by_label("Follow a column")).to_contain_text("id")
     notebook.screenshot(widget, "lineage-large")
+
+
+def test_a_long_name_stays_inside_its_box(notebook):
+    notebook.run("%load_ext nbtools")
+    for name in (
+        "accepted_values_orders_status__open__paid__shipped",
+        "注文の明細と顧客ごとの合計",
+    ):
+        notebook.run(f"%%model {name} --no-run\nselect 1 as n")
+    nodes = notebook.widget("%nb lineage").locator(".nbt-graph [data-value]")
+    expect(nodes).to_have_count(2)
+    for node in nodes.all():
+        box, name = (node.locator(tag).first.bounding_box() for tag in ("rect", "text"))
+        assert name["x"] + name["width"] < box["x"] + box["width"]

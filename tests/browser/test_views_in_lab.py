@@ -118,3 +118,16 @@ def test_progress_is_shown_and_leaves_nothing(rides, lab_folder):
     (lab_folder / "progress_was_seen").touch()
     expect(cell.locator(".jp-OutputArea")).to_contain_text("success")
     expect(cell.locator("progress")).to_have_count(0)
+
+
+def test_a_widget_whose_kernel_is_gone_says_so_and_reopens_as_its_static_form(rides):
+    cell = rides.run("%nb show rides")
+    heading = cell.locator(".nbt.live th button").first
+    expect(heading).to_be_visible()
+    rides.restart()
+    heading.click()
+    expect(cell.get_by_role("alert")).to_contain_text("Run the cell again")
+    rides.reopen()
+    expect(cell.get_by_text("Profile")).to_be_visible()
+    expect(cell.get_by_text("model not found")).to_have_count(1)
+    expect(cell.get_by_text("model not found")).to_be_hidden()

@@ -209,3 +209,10 @@ def test_the_widget_of_an_empty_table_explains_a_null(project):
     project.query("create table nothing_yet (id integer)")
     html = Screen(views.panel(project.keys("nothing_yet", "id"))).html
     assert md5(NULL) in html
+
+
+def test_the_widget_forgets_a_sort_by_a_field_that_is_taken_out(project):
+    screen = Screen(views.panel(project.keys(pd.DataFrame({"a": [1], "b": [2]}), ["a", "b"])))
+    assert 'aria-sort="ascending"' in screen.act("Rows", "0")
+    html = screen.act("Fields", "tick 0")
+    assert md5("2") in html and "Error" not in html

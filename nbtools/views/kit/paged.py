@@ -44,14 +44,17 @@ class PagedTable(Control):
         self._subject: object = None
         self._tools: b.View = Toolbar(None, self._search)
 
-    def showing(self, subject: object, tools: b.View = None, more: b.View = None) -> PagedTable:
-        """Start from the first page if the subject is new.
+    def showing(
+        self, subject: object, tools: b.View = None, more: b.View = None, *, keep_sort: bool = False
+    ) -> PagedTable:
+        """Start from the first page if the subject is new; unsorted, as its columns may be too.
 
         `tools` stand beside the search box, and `more` between that and the rows.
         """
         if subject != self._subject:
             self._subject, self._fetched = subject, None
-            self._request = replace(self._request, offset=0)
+            sort = self._request.sort if keep_sort else None
+            self._request = replace(self._request, offset=0, sort=sort)
         self._tools = [Toolbar(tools, self._search), more]
         return self
 

@@ -2,6 +2,8 @@
 // A panel's own script, appended to this module, may define `enhance(root, send)`.
 
 const TYPING_PAUSE_MS = 200;
+const KERNEL_GONE =
+  '<div class="callout is-warn"><p>The kernel that made this view is gone. Run the cell again.</p></div>';
 
 // Update the page in place, so that focus, scrolling, a drag and open folds survive a redraw.
 function patchChildren(node, wanted, isSettled) {
@@ -44,7 +46,15 @@ function render({ model, el }) {
   function sendNext() {
     isBusy = waiting.length > 0;
     root.setAttribute("aria-busy", isBusy);
-    if (isBusy) model.send(waiting.shift());
+    if (!isBusy) return;
+    try {
+      model.send(waiting.shift());
+    } catch {
+      // Jupyter gives no earlier sign of a restart.
+      root.querySelector("[role=alert]").innerHTML = KERNEL_GONE;
+      waiting.length = 0;
+      sendNext();
+    }
   }
 
   // One action is with the kernel at a time; of a field's values, only the latest waits.
