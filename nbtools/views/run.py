@@ -41,21 +41,27 @@ def view(result: NodeResult | RunResults) -> Iterator[View]:
         yield _node(result)
         return
     focus = result[0] if len(result) == 1 else result.focus
-    others = [node for node in result if node is not focus]
     if not result:
         yield None if result.messages else "Nothing to do: no node was selected."
     elif focus is None:
-        yield _summary(others)
-    elif any(node.status not in ("success", "no-op") for node in others):
-        yield _table(others)
-    elif others:
-        yield Line(f"Also built: {_names([node.name for node in others])}", "muted")
-    yield _all_remarks(others, fold_seeds=any(node.kind != "seed" for node in result))
-    yield _node(focus) if focus else None
+        yield _summary(result)
+        yield _all_remarks(result, fold_seeds=any(node.kind != "seed" for node in result))
+    else:
+        place = next(index for index, node in enumerate(result) if node is focus)
+        yield [_beside(result[:place]), _node(focus), _beside(result[place + 1 :])]
     yield result.messages
     if result.stale:
         yield Line((strong("Now out of date: ", "warn"), _names(result.stale)))
-        yield Line("%nb run -s state:modified+ rebuilds them.", "muted")
+        yield Line(f"%nb {result.stale_command} -s state:modified+ rebuilds them.", "muted")
+
+
+def _beside(nodes: Sequence[NodeResult]) -> Iterator[View]:
+    """What ran before a cell's own node, or after it."""
+    if any(node.status not in ("success", "no-op") for node in nodes):
+        yield _table(nodes)
+    elif nodes:
+        yield Line(f"Also built: {_names([node.name for node in nodes])}", "muted")
+    yield _all_remarks(nodes, fold_seeds=True)
 
 
 def _node(node: NodeResult) -> Iterator[View]:

@@ -233,3 +233,9 @@ def test_changing_a_root_changes_only_what_lineage_foresees(shop):
     tally, missed = perturbation.check(shop)
     assert (missed, tally["sources that changed nothing"]) == ([], 0)
     assert tally["sources"] > 10 and tally["conditions"] > 10
+
+
+def test_a_table_that_is_no_node_is_not_called_undefined(project):
+    project.query("create table loose as select 1 as n")
+    with pytest.raises(nbtools.Error, match="loose is not a model, seed or source"):
+        project.lineage("loose.n")

@@ -154,3 +154,17 @@ def test_a_build_shows_failures_first_and_folds_how_files_were_read(shop, tmp_pa
         shop.build()
     html = views.html(raised.value.results)
     assert re.search("✗ unique_orders.*null-key.*<summary>.*1 finding in seeds.*A title", html)
+
+
+def test_assertions_are_shown_after_the_table_that_they_check(shell, capsys):
+    sqlx = 'config {type: "table", assertions: {nonNull: ["id"]}} select 1 as id'
+    shell.run_cell_magic("sqlx", "checked", sqlx)
+    assert re.match(r"(?s)checked  ✓ success.*\npass ", capsys.readouterr().out)
+
+
+def test_the_hint_for_a_stale_snapshot_is_a_command_that_takes_snapshots(shop):
+    config = "{{ config(unique_key='id', strategy='check', check_cols='all') }}"
+    shop.model("past", "{% snapshot past %}" + config + "from {{ ref('orders') }}{% endsnapshot %}")
+    shop.build()
+    shop.model("orders", MERGE + " -- edited")
+    assert "%nb build -s state:modified+" in views.text(shop.run("orders"))

@@ -116,7 +116,13 @@ def _target(session: Session, name: str) -> tuple[Node | None, str | None]:
     nodes, remarks = tasks.select(session, [name])
     if not nodes:
         if name.replace(".", "").isidentifier():
-            session.node(name.rpartition(".")[0] or name)
+            table = name.rpartition(".")[0] or name
+            if session.engine.find(session.engine.relation(table)):
+                raise Error(
+                    f"The table {table} is not a model, seed or source, so it is not in the graph.",
+                    hint="Run the cell that defines it, or declare it as a source.",
+                )
+            session.node(table)
         raise Error(" ".join(remarks))
     return None, None
 
