@@ -8,13 +8,13 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from textwrap import dedent
 from typing import Any
 
 from nbtools.errors import Error
 from nbtools.migrate.reading import statements as forms
 from nbtools.migrate.reading import tsql
+from nbtools.migrate.reading.calls import Procedures
 from nbtools.migrate.reading.statements import Assignment, Statement
 from nbtools.migrate.reading.tokens import (
     Token,
@@ -22,7 +22,6 @@ from nbtools.migrate.reading.tokens import (
     comment_lines,
     find,
     spelling,
-    split_on_commas,
     tokenize,
 )
 
@@ -62,13 +61,14 @@ class _Reader:
         self.guard = ""
         self.returned = False
         self.found: list[Statement] = []
-        self.signatures: dict[str, Statement] = {}
+        self.procedures = Procedures(self.found)
+        self.declared_at: dict[str, int] = {}  # how deep in blocks each variable was declared
 
     def read(self) -> list[Statement]:
         self.statements_until(())
         if self.found:
             self.found[-1].comments += self.comments_before(len(self.text))
-        return self.found
+        return self.procedures.in_running_order()
 
     def word(self, ahead: int = 0) -> str:
         at = self.at + ahead
@@ -124,7 +124,9 @@ class _Reader:
         word, following = self.word(), self.word(1)
         if word == ";" or (word == "GO" and self.is_tsql):
             self.at += 1
-            self.returned &= word == ";"
+            if word == "GO":
+                self.returned = False
+                self.procedures.end()
         elif word == "\\":
             self.psql_command()
         elif word == "<<" or (following == ":" and self.dialect in ("tsql", "bigquery")):
@@ -158,7 +160,7 @@ class _Reader:
     def simple_end(self) -> int:
         if self.is_tsql:
             return tsql.statement_end(self.tokens, self.at)
-        return max(find(self.tokens, (";",), self.at), self.at + 1)
+        return forms.statement_end(self.tokens, self.at, self.text)
 
     def simple(self, *, declares: bool = False) -> None:
         start, self.at = self.at, self.simple_end()
@@ -170,8 +172,10 @@ class _Reader:
         elif verb == "RETURN":
             self.emit(start, ignored=_RETURNS)
             self.returned = not self.guard
-        elif verb in ("CALL", "EXEC", "EXECUTE") and self.call(rest):
+        elif self.is_call(verb, rest):
             self.emit(start, ignored="Its arguments are the defaults of the vars.")
+        elif counted := forms.row_count_holder(tokens):
+            self.emit(start, forgets=counted, ignored="It keeps a row count, which no model has.")
         elif schema := forms.schema_chosen(tokens, self.dialect):
             self.emit(start, schema=schema, note=f"Tables are looked for in {schema}.")
         elif not declares and (why := forms.why_ignored(words)):
@@ -182,11 +186,20 @@ class _Reader:
             columns = spelling(tokens[find(tokens, ("(",)) :])
             self.emit(start, sql=f"create table {tokens[1].text} {columns}")
         elif declares or verb in ("DECLARE", "LET"):
-            self.emit(start, assignments=forms.declarations(tokens if declares else rest))
+            self.declare(start, forms.declarations(tokens if declares else rest))
+        elif self.sets_variable(words) and (several := forms.tuple_assignment(rest)):
+            self.emit(start, **several)
         elif assigned := forms.assignment(rest if self.sets_variable(words) else tokens):
             self.emit(start, assignments=[assigned])
         else:
             self.emit(start, sql=self.text[tokens[0].start : tokens[-1].end])
+
+    def declare(self, start: int, declared: list[Assignment]) -> None:
+        depths = [self.declared_at.setdefault(each.name, self.depth) for each in declared]
+        if not self.is_tsql and any(depth < self.depth for depth in depths):
+            self.emit(start, refused="It hides a variable of an outer block. Give it another name.")
+        else:
+            self.emit(start, assignments=declared)
 
     def hides_a_write(self, start: int, words: str) -> bool:
         """Whether a statement that would be passed over unparsed has swallowed one that matters."""
@@ -322,13 +335,16 @@ class _Reader:
             return
         declared = forms.declarations(parameters, parameters=True)
         ignored = "" if declared else "The statements of its body follow."
-        head = self.emit(start, assignments=declared, ignored=ignored)
-        self.signatures[tokens[first - 1].text.strip('[]"`').lower()] = head
+        self.declared_at.clear()
+        self.procedures.begin(tokens[first - 1])
+        self.emit(start, assignments=declared, ignored=ignored)
         if body.kind == "string":
             self.read_quoted(body)
         elif not self.is_tsql:
             self.statement()
             self.returned = False
+        if not self.is_tsql:
+            self.procedures.end()
 
     def refuse_block(self) -> None:
         count = len(self.found)
@@ -382,24 +398,13 @@ class _Reader:
         while self.word() not in (";", "") and self.word() not in _WRITES:
             self.at += 1  # LANGUAGE plpgsql and the like
 
-    def call(self, tokens: Sequence[Token]) -> bool:
-        """Take the arguments of the one call of a procedure that the script has just defined."""
-        last = 0
-        while last + 2 < len(tokens) and tokens[last + 1].word == ".":
-            last += 2
-        name = tokens[last].text.strip('[]"`').lower() if tokens else ""
-        if self.guard or self.depth > 1 or not (head := self.signatures.pop(name, None)):
+    def is_call(self, verb: str, rest: Sequence[Token]) -> bool:
+        """Postgres calls a function with SELECT."""
+        verbs = ("CALL", "SELECT") if self.dialect == "postgres" else ("CALL", "EXEC", "EXECUTE")
+        is_at_top = not self.guard and self.depth == 1
+        if not is_at_top or verb not in verbs:
             return False
-        arguments = tokens[last + 1 :] if self.is_tsql else tokens[last + 2 : -1]
-        values = {}
-        for position, argument in enumerate(split_on_commas(arguments)):
-            named = forms.assignment([token for token in argument if token.word != ">"])
-            values[named.name if named else position] = named.value if named else spelling(argument)
-        head.assignments = [
-            replace(each, value=values.get(each.name) or values.get(position) or each.value)
-            for position, each in enumerate(head.assignments)
-        ]
-        return True
+        return self.procedures.call(rest, has_brackets=not self.is_tsql)
 
 
 def _but(tokens: Sequence[Token], left_out: Token) -> list[Token]:

@@ -5,8 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from nbtools.migrate.reading.tokens import Token, find, spelling, split_on_commas
+from nbtools.migrate.reading.tokens import (
+    Token,
+    closing,
+    find,
+    outermost,
+    spelling,
+    split_on_commas,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +36,7 @@ class Statement:
     comments: list[str] = field(default_factory=list)
     sql: str = ""
     assignments: Sequence[Assignment] = ()
+    forgets: str = ""  # a variable that it sets to something no model can know
     schema: str = ""  # from here on, that of tables named without one
     guard: str = ""  # the boolean variable that stands for the IF around it
     ignored: str = ""  # why it has no bearing on any table's rows
@@ -60,9 +69,38 @@ _REFUSED = {
     r"(EXEC|EXECUTE|CALL|PERFORM)\b": "It runs dynamic SQL, or a procedure whose body is not here.",
     r"(ROLLBACK|SAVEPOINT|SAVE)\b": "A model cannot take back earlier statements.",
     r"(RAISE|RAISERROR|THROW|ASSERT)\b": "Stopping on bad data is the job of a dbt test.",
+    r"SET @@": "A model cannot change the session's settings.",
     r"(GOTO|BREAK|CONTINUE|LEAVE|EXIT)\b": "A model cannot jump.",
     r"(COPY|BULK|LOAD|PUT|EXPORT)\b": "Files are loaded outside dbt, or as seeds.",
 }
+_ROW_COUNT = re.compile(
+    r"(?:SET |SELECT |GET DIAGNOSTICS )?(\S+) :?= (?:@@ROW_?COUNT|SQLROWCOUNT|ROW_COUNT)"
+)
+_WHOLE_STARTS = re.compile(r"INSERT INTO|DELETE FROM|MERGE INTO|CREATE |TRUNCATE |UPDATE (?!SET)")
+
+
+def statement_end(tokens: Sequence[Token], start: int, text: str) -> int:
+    """At a semicolon; or, where one is left out between two writes, at the blank line."""
+    is_write = _WHOLE_STARTS.match(opening_words(tokens[start : start + 2]))
+    for at in outermost(tokens, start):
+        if tokens[at].word == ";":
+            return max(at, start + 1)
+        if (
+            is_write
+            and at > start
+            and tokens[at - 1].word not in ("THEN", "DO", "FOR", "ON", "AS")
+            and text.count("\n", tokens[at - 1].end, tokens[at].start) > 1
+            and _WHOLE_STARTS.match(opening_words(tokens[at : at + 2]))
+        ):
+            return at
+    return len(tokens)
+
+
+def row_count_holder(tokens: Sequence[Token]) -> str:
+    """The variable in `set @n = @@rowcount`, or its like in another dialect."""
+    found = _ROW_COUNT.fullmatch(opening_words(tokens))
+    is_column = found and found[0].endswith(" ROW_COUNT") and not found[0].startswith("GET ")
+    return variable_name(found[1]) if found and not is_column else ""
 
 
 def opening_words(tokens: Sequence[Token]) -> str:
@@ -124,3 +162,22 @@ def assignment(tokens: Sequence[Token]) -> Assignment | None:
     if operator:
         value = f"{tokens[0].text} {operator} ({value})"
     return Assignment(variable_name(tokens[0].text), value=value)
+
+
+def tuple_assignment(tokens: Sequence[Token]) -> dict[str, Any]:
+    """A statement's fields for `(a, b) = (1, 2)` or `(a, b) = (select ...)`."""
+    equals = find(tokens, ("=",))
+    left, right = tokens[:equals], tokens[equals + 1 :]
+    for side in (left, right):
+        if len(side) < 3 or side[0].word != "(" or closing(side, 0) + 1 < len(side):
+            return {}
+    names = [variable_name(spelling(name)) for name in split_on_commas(left[1:-1])]
+    values = split_on_commas(right[1:-1])
+    is_query = right[1].word in ("SELECT", "WITH")
+    reads_itself = any(variable_name(token.text) in names for token in right)
+    if is_query or reads_itself or len(names) != len(values):
+        query = "select " * (not is_query) + spelling(right[1:-1])
+        query = re.sub(r"(?i)^select as struct\b", "select", query)
+        return {"sql": f"{query} into {', '.join(names)}"}
+    pairs = zip(names, values, strict=True)
+    return {"assignments": [Assignment(name, value=spelling(value)) for name, value in pairs]}

@@ -73,8 +73,19 @@ def _type_spelled(value: exp.Expr | None) -> str:
 
 def select_into(context: Context, query: exp.Select, names: list[str]) -> None:
     one_row = query if query.args.get("limit") or _is_one_row(query) else query.limit(1)
-    for index, name in enumerate(names):
-        _assign(context, name, dml.only_value(one_row, index))
+    _assign_together(context, {n: dml.only_value(one_row, i) for i, n in enumerate(names)})
+
+
+def _assign_together(context: Context, values: dict[str, exp.Expr]) -> None:
+    """Each value sees the variables as they were before the statement."""
+    kinds = (exp.Column, exp.Parameter, exp.Placeholder)
+    mentioned = {node.name.lower() for value in values.values() for node in value.find_all(*kinds)}
+    held = [name for name in list(values)[:-1] if name in mentioned]
+    new_names = {name: sql.unused(f"new_{name}", {*context.variables.declared}) for name in held}
+    for name, value in values.items():
+        _assign(context, new_names.get(name, name), value)
+    for name, new_name in new_names.items():
+        _assign(context, name, reference(new_name))
 
 
 def names_set_by(query: exp.Expr) -> list[str]:
@@ -91,15 +102,16 @@ def select_setting(context: Context, query: exp.Select) -> None:
     is_ordered = query.args.get("order") and not query.args.get("limit")
     if query.args.get("from_") and (is_ordered or read.intersection(names)):
         raise Error("It sets a variable once for each row, as a loop would.")
+    values: dict[str, exp.Expr] = {}
     for index, name in enumerate(names):
         if not query.args.get("from_") and not query.args.get("where"):
-            value = query.selects[index].copy()
+            _assign(context, name, query.selects[index].copy())
         elif _is_one_row(query):
-            value = dml.only_value(query, index)
+            values[name] = dml.only_value(query, index)
         else:
             found = dml.only_value(query.limit(1), index)
-            value = sql.case(exp.Exists(this=query.copy()), found, reference(name))
-        _assign(context, name, value)
+            values[name] = sql.case(exp.Exists(this=query.copy()), found, reference(name))
+    _assign_together(context, values)
 
 
 def _is_one_row(query: exp.Select) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from nbtools.migrate.reading.statements import Statement
 from nbtools.migrate.rewriting import assignments, creation, ddl, dml, merge, original, sql
 from nbtools.migrate.rewriting.context import Context
 from nbtools.migrate.rewriting.flow import Table, Write
+from nbtools.migrate.rewriting.names import keep_databases_apart
 from nbtools.migrate.tables import Catalog, define_macros
 
 _UNDERSTOOD = {  # the parts of a DML statement that the rewrite takes into account
@@ -43,6 +45,7 @@ def convert(
             with _reporting(statement):
                 text, into[index] = trees.without_into(statement.sql, dialect, declared)
                 parsed[index] = trees.parse(text, dialect)
+    keep_databases_apart(parsed.values(), catalog, _home_names(statements, dialect))
     context = Context([*parsed.values()], dialect, catalog, scratch, declared, vars)
     if any(tree.find(exp.Anonymous) for tree in parsed.values()):  # listing them takes a while
         context.macros = catalog.macros()
@@ -60,9 +63,15 @@ def convert(
                 _convert(
                     context, tree, into[index], sets_variables=bool(sets), soft_delete=soft_delete
                 )
-        for name in sets if statement.refused else ():
+        for name in sets if statement.refused else filter(None, [statement.forgets]):
             context.variables.forget(name)
     return context
+
+
+def _home_names(statements: Sequence[Statement], dialect: str) -> set[str] | None:
+    """What T-SQL's USE calls the current database. Elsewhere any name may be the current one's."""
+    uses = (re.fullmatch(r"(?i)use\s+\[?(.+?)\]?", each.text) for each in statements)
+    return {use[1].lower() for use in uses if use} if dialect == "tsql" else None
 
 
 @contextlib.contextmanager
@@ -88,6 +97,8 @@ def _convert(
     if isinstance(tree, exp.Insert | exp.Update | exp.Delete | exp.Merge):
         _write(context, tree, soft_delete=soft_delete)
     elif isinstance(tree, exp.TruncateTable) and not tree.args.get("partition"):
+        if tree.text("option").upper() == "CASCADE" and context.definitions.referenced:
+            raise Error("It also empties the tables that refer to it. List them instead.")
         for node in tree.expressions:
             _truncate(context, context.tables.get(node))
     elif isinstance(tree, exp.Select) and into:
@@ -138,7 +149,10 @@ def _write(context: Context, tree: exp.Expr, *, soft_delete: bool) -> None:
         raise Error("Its OUTPUT or RETURNING clause stores rows. Write that as another statement.")
     if isinstance(tree, exp.Merge) and not tree.args["using"].alias_or_name:
         tree.args["using"].set("alias", sql.alias("incoming"))
+    if isinstance(tree, exp.Insert):
+        creation.infer_from(context, tree)
     table = tables.get(trees.target_of(tree))
+    context.definitions.refuse_cascade(table, tree)
     if table.view is not None:
         raise Error("It writes through a view. Write to the view's table instead.")
     with table.all_or_nothing():
@@ -150,6 +164,8 @@ def _change(context: Context, table: Table, tree: exp.Expr, *, soft_delete: bool
     if overwrites and guard:
         raise Error("INSERT OVERWRITE inside an IF is not converted.")
 
+    if isinstance(tree, exp.Insert):
+        dml.list_columns(table, tree, context.dialect)
     tree, is_verbatim = context.prepared(tree)
     if isinstance(tree, exp.Insert) and merge.is_upsert(tree):
         for key in merge.conflict_keys(table, tree):  # a seed, say, declares none

@@ -9,7 +9,7 @@ from sqlglot import exp
 from nbtools.engines.relation import quote
 from nbtools.errors import Error
 from nbtools.migrate.reading import trees
-from nbtools.migrate.rewriting import ddl, dml, sql
+from nbtools.migrate.rewriting import ddl, dml, merge, sql
 from nbtools.migrate.rewriting.context import Context
 from nbtools.migrate.rewriting.flow import Table
 from nbtools.migrate.tables import Column, Shape
@@ -18,6 +18,10 @@ _CREATE = re.compile(r"(?i)create\s+(or\s+replace\s+)?(temp\w*\s+)?(\w+)(\s+if\s
 
 
 def create(context: Context, tree: exp.Create) -> None:
+    if any(rule.args.get("delete") for rule in tree.find_all(exp.OnCommitProperty)):
+        raise Error("Each COMMIT would empty it. Empty it with a DELETE instead.")
+    if tree.find(exp.InheritsProperty):
+        raise Error("Its rows would also be its parent's. Write the parent as a UNION ALL.")
     tables, node = context.tables, trees.target_of(tree)
     key, relation = tables.key(node), tables.place(node)
     is_temp = bool(tree.find(exp.TemporaryProperty)) or key[0] in "#@"
@@ -46,7 +50,10 @@ def create(context: Context, tree: exp.Create) -> None:
     if query:
         _create_as(context, table, tree, _named_query(tree, query, table, items))
     elif not table.shape.columns:
-        raise Error("It lists no columns.")
+        if known or is_stored:
+            raise Error("It lists no columns.")
+        context.note("It lists no columns, so they are those of the first INSERT.")
+        return
     elif (
         not is_temp
         and not known
@@ -67,6 +74,38 @@ def create(context: Context, tree: exp.Create) -> None:
         context.act(ddl.creation(key, table.shape), sets_up=table)
         context.note(f"It gives {key} its column order, types and defaults.")
     tables.existing[key] = table
+
+
+def infer_from(context: Context, insert: exp.Insert) -> None:
+    """A table known only by the selects inserted into it has the columns of the first."""
+    tables, node = context.tables, trees.target_of(insert)
+    key, table = tables.key(node), tables.find(node)
+    is_new = table is None and key not in tables.dropped and not merge.is_upsert(insert)
+    if not isinstance(insert.expression, exp.Query) or not (
+        is_new or (table and table.is_inferred)
+    ):
+        return
+    probe = sql.select([exp.Star()], exp.Subquery(this=insert.expression.copy()))
+    probe.set("with_", insert.args.get("with_") and insert.args["with_"].copy())
+    given = context.flow.describe(context.bound(context.prepared(probe)[0], None))
+    listed = [name.name for name in insert.this.expressions]
+    if table is None:
+        names = listed or [column.name for column in given]
+        shape = Shape([Column(name, c.type) for name, c in zip(names, given, strict=False)])
+        table = Table(key, tables.place(node), shape, is_created=True, is_rebuilt=True)
+        table.is_temp, table.is_inferred = key[0] in "#@", True
+        tables.existing[key] = table
+        context.act(ddl.creation(key, shape), sets_up=table)
+        return
+    by_name = [column.name for column in given] if insert.args.get("by_name") else []
+    for name, column in zip(listed or by_name or table.shape.names, given, strict=False):
+        wanted = table.shape.column(name).type
+        either = f"select typeof(coalesce(null::{wanted}, null::{column.type}))"
+        if context.flow.scratch.value(either) != wanted:
+            raise Error(
+                f"An earlier INSERT made {name} {wanted}, and this one gives it {column.type}.",
+                hint="Put the table's CREATE TABLE in the script.",
+            )
 
 
 def _copied_shape(context: Context, like: exp.Expr) -> Shape:

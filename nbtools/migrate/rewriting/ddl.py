@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -50,6 +51,7 @@ class Definitions:
     def __init__(self, flow: Flow, tables: Tables) -> None:
         self.flow, self.tables = flow, tables
         self.sequences: dict[str, tuple[int, int]] = {}
+        self.referenced: dict[str, set[str]] = {}  # by table: the changes that reach other tables
 
     def type_of(self, kind: exp.Expr) -> str:
         if serial := _SERIALS.get(kind.this.name if isinstance(kind, exp.DataType) else ""):
@@ -64,6 +66,8 @@ class Definitions:
     def shape(self, items: Iterable[exp.Expr]) -> Shape:
         shape = Shape([])
         for item in sorted(items, key=lambda item: not isinstance(item, exp.ColumnDef)):
+            if any(key.args.get("nulls") for key in item.find_all(exp.UniqueColumnConstraint)):
+                raise Error("NULLS NOT DISTINCT is not converted: a NULL key matches nothing here.")
             if isinstance(item, exp.ColumnDef):
                 self.add_column(shape, item)
             elif isinstance(item, exp.Identifier):
@@ -75,6 +79,7 @@ class Definitions:
     def add_column(self, shape: Shape, item: exp.ColumnDef) -> None:
         if shape.find(item.name):
             raise Error(f"The table already has a column {item.name}.")
+        self._note_references(item)
         column = Column(item.name, self.type_of(item.kind) if item.kind else "")
         if item.kind and item.kind.this.name in _SERIALS:
             column = replace(column, counter=(1, 1))
@@ -113,7 +118,34 @@ class Definitions:
     def _enforces_keys(self) -> bool:
         return self.tables.dialect not in ("snowflake", "bigquery")
 
+    def _note_references(self, item: exp.Expr) -> None:
+        for reference in item.find_all(exp.Reference) if self._enforces_keys else ():
+            options = " ".join(map(str, reference.args.get("options") or ())).upper()
+            for parent in reference.find_all(exp.Table):
+                events = self.referenced.setdefault(self.tables.key(parent), set())
+                events.update(re.findall(r"ON (DELETE|UPDATE) (?:CASCADE|SET)", options))
+
+    def refuse_cascade(self, table: Table, tree: exp.Expr) -> None:
+        """DuckDB has no ON DELETE CASCADE, so neither side of the comparison would show it."""
+        if not (events := self.referenced.get(table.key)):
+            return
+        keys = {name.lower() for key in table.shape.keys for name in key}
+        sets = (s for each in tree.find_all(exp.Update, exp.OnConflict) for s in each.expressions)
+        changed = {
+            column.name.lower() for each in sets for column in each.this.find_all(exp.Column)
+        }
+        clauses = (when.args["then"].name.upper() for when in tree.find_all(exp.When))
+        done = {"DELETE"} if isinstance(tree, exp.Delete) else {*clauses}
+        if changed and (changed & keys or not keys):
+            done.add("UPDATE")
+        if reaching := sorted(events & done):
+            raise Error(
+                f"A foreign key's ON {reaching[0]} carries this change on to another table.",
+                hint="Write that change as a statement of its own, and take the rule out.",
+            )
+
     def add_constraint(self, shape: Shape, item: exp.Expr) -> None:
+        self._note_references(item)
         if check := item.find(exp.CheckColumnConstraint):
             shape.checks.append(self.expression(check.this))
             return

@@ -38,7 +38,7 @@ def inserted_rows(
     """The rows to insert, with the table's column order, types and defaults."""
     query = sql.unwrapped(tree.expression) if tree.expression else None
     listed = tree.this.expressions if isinstance(tree.this, exp.Schema) else []
-    targets = [table.shape.column(name.name) for name in listed] or _unlisted(table, query)
+    targets = [table.shape.column(name.name) for name in listed] or table.shape.stored
     if query is None:  # DEFAULT VALUES
         return flow.rows(table, verb, sql.select(whole_row(flow, table, {}), where=guard))
     if isinstance(query, exp.Values):
@@ -79,13 +79,19 @@ def inserted_rows(
     return flow.select(f"{table.stem}_{verb}", select, table, () if uncast else table.shape.columns)
 
 
-def _unlisted(table: Table, query: exp.Expr | None) -> list[Column]:
-    """The columns that an INSERT without a list fills. T-SQL leaves out an identity."""
-    stored = table.shape.stored
+def list_columns(table: Table, tree: exp.Insert, dialect: str) -> None:
+    """Give an INSERT the column list that its dialect implies, if that is not all of them."""
+    if isinstance(tree.this, exp.Schema) or not tree.expression:
+        return
+    query, filled = sql.unwrapped(tree.expression), table.shape.stored
     row = query.expressions[0] if isinstance(query, exp.Values) else query
-    count = len(row.expressions) if isinstance(row, exp.Tuple | exp.Select) else None
-    unnumbered = [column for column in stored if not column.counter]
-    return unnumbered if count == len(unnumbered) and not (row and row.is_star) else stored
+    if dialect == "tsql":
+        filled = [column for column in filled if not column.counter]
+    elif dialect == "postgres" and isinstance(row, exp.Tuple | exp.Select) and not row.is_star:
+        filled = filled[: len(row.expressions)]
+    if filled != table.shape.stored:
+        names = [sql.identifier(column.name) for column in filled]
+        tree.set("this", exp.Schema(this=tree.this, expressions=names))
 
 
 def _expect_count(count: int, targets: Sequence[Column]) -> None:
@@ -192,6 +198,9 @@ def assigned(table: Table, assignments: Iterable[exp.Expr]) -> Values:
         if not isinstance(assignment, exp.EQ):
             raise Error("This form of SET is not understood.")
         left, right = assignment.this, assignment.expression
+        holder = table.shape.find(left.text("table"))
+        if isinstance(left, exp.Bracket | exp.Dot) or (holder and holder.type.startswith("STRUCT")):
+            raise Error("It sets a part of a struct or an array. Set the whole column instead.")
         if not isinstance(left, exp.Tuple):
             pairs = [(left.unnest(), right)]
         elif isinstance(right, exp.Subquery) and isinstance(right.this, exp.Select):

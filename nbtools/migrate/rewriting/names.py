@@ -22,6 +22,25 @@ def written_as(node: exp.Table) -> tuple[str, str]:
     return "" if schema in DEFAULT_SCHEMAS else schema, trees.table_name(node).lower()
 
 
+def keep_databases_apart(
+    script: Iterable[exp.Expr], catalog: Catalog, home_names: set[str] | None
+) -> None:
+    """Databases fold into the local one, but namesakes in two of them each get a schema."""
+    namesakes: dict[tuple[str, str], list[exp.Table]] = defaultdict(list)
+    for tree in script:
+        for node in trees.named_tables(tree):
+            namesakes[written_as(node)].append(node)
+    engine = catalog.engine
+    for (schema, name), nodes in namesakes.items():
+        away = [node for node in nodes if node.catalog.lower() not in {"", *(home_names or ())}]
+        is_also_at_home = home_names is not None and len(away) < len(nodes)
+        if len({node.catalog.lower() for node in away}) + is_also_at_home > 1:
+            for node in away:
+                if not engine.find(engine.relation(name, node.db or None, node.catalog)):
+                    node.set("db", sql.identifier(sql.plain_name(f"{node.catalog} {schema}")))
+                    node.set("catalog", None)
+
+
 class Tables:
     """The tables that exist at this point of the script.
 
@@ -71,8 +90,10 @@ class Tables:
         name = trees.table_name(node)
         known = [*self.existing, *(relation.identifier for relation in self.catalog.relations)]
         raise Error(
-            f"The table {name} is not in the database, and no converted statement creates it.",
-            hint=did_you_mean(name, known) or "Seed it, or put its CREATE TABLE in the script.",
+            f"The table {self.key(node)} is not in the database,"
+            " and no converted statement creates it.",
+            hint=did_you_mean(name, set(known) - {name})
+            or "Seed it, or put its CREATE TABLE in the script.",
         )
 
     def add_input(self, key: str, relation: Relation, shape: Shape) -> Table:

@@ -59,6 +59,11 @@ def rewrite(
         loads = incremental.loads_over_time(flow, table)
         if loads and (reason := incremental.make_incremental(flow, table, finals)):
             notes.append(f"{table.key} is a table model, not an incremental one: {reason}.")
+        if table.is_inferred:
+            notes.append(
+                f"{table.key} is not in the database, so it starts empty with the columns of its"
+                " first INSERT. Add its CREATE TABLE to set their order, types and defaults."
+            )
         if table.numbered:
             names = ", ".join(sorted(table.numbered))
             notes.append(f"{table.key} makes up {names} for new rows, so that is not compared.")

@@ -50,10 +50,19 @@ def named(value: exp.Expr, name: str) -> exp.Expr:
     return exp.Alias(this=value, alias=identifier(name))
 
 
+def bare(value: exp.Expr) -> exp.Expr:
+    """A value without brackets that it does not need."""
+    while isinstance(value, exp.Paren) or (
+        isinstance(value, exp.Subquery) and isinstance(value.this, exp.Subquery)
+    ):
+        value = value.this
+    return value
+
+
 def cast(value: exp.Expr, type_: str) -> exp.Expr:
     """A cast to a type in DuckDB's own words, which sqlglot is not asked to understand."""
-    inner = value.this if isinstance(value, exp.Paren) else value
-    return exp.Cast(this=inner, to=exp.DataType(this=exp.DataType.Type.USERDEFINED, kind=type_))
+    kind = exp.DataType(this=exp.DataType.Type.USERDEFINED, kind=type_)
+    return exp.Cast(this=bare(value), to=kind)
 
 
 def converted(value: exp.Expr, given: str, wanted: str) -> exp.Expr:

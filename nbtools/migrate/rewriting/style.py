@@ -20,7 +20,9 @@ _LISTS = {"select", "select distinct", "group by", "order by"}
 
 
 def tidy(tree: exp.Expr) -> str:
-    text = tree.sql("duckdb", pretty=True, pad=4, indent=4, max_text_width=72)
+    text = _with_usual_negations(tree).sql(
+        "duckdb", copy=False, pretty=True, pad=4, indent=4, max_text_width=72
+    )
     names = {identifier.name for identifier in tree.find_all(exp.Identifier)}
     pieces, end = [], 0
     for token in tokenize(text, "duckdb"):
@@ -33,6 +35,18 @@ def tidy(tree: exp.Expr) -> str:
         pieces += [text[end : token.start], written]
         end = token.end
     return escape_jinja("\n".join(_compact("".join(pieces).split("\n"))))
+
+
+def _with_usual_negations(tree: exp.Expr) -> exp.Expr:
+    """A copy that says `a is not null`, where sqlglot would write `not a is null`."""
+    tree = tree.copy()
+    for negation in list(tree.find_all(exp.Not)):
+        test = negation.this
+        is_null_test = isinstance(test, exp.Is) and isinstance(test.expression, exp.Null)
+        if is_null_test and not test.args.get("negate"):
+            test.set("expression", exp.Var(this="not null"))
+            negation.replace(test)
+    return tree
 
 
 def escape_jinja(text: str) -> str:

@@ -66,16 +66,21 @@ class Variables:
         self.positional: list[str] = []
         self.undeclared: list[str] = []  # SQL that sets those which the script never declares
         self._current: dict[str, _Variable] = {}
+        self._unknown: set[str] = set()  # set by something that no model can follow
 
     def type_of(self, name: str) -> str:
         return self._current[name].type if name in self._current else ""
 
     def forget(self, name: str) -> None:
-        self._current.pop(name, None)
+        self._unknown.add(name)
 
     def translate(self, tree: exp.Expr) -> tuple[exp.Expr, bool]:
         """A resolved tree in DuckDB's dialect, and whether it has any variables."""
-        shapes = [self.tables.existing[node.name].shape for node in trees.named_tables(tree)]
+        # An INSERT's values cannot see the columns that they fill.
+        is_insert = isinstance(tree, exp.Insert) and not tree.args.get("conflict")
+        filled = trees.target_of(tree) if is_insert else None
+        read = (node for node in trees.named_tables(tree) if node is not filled)
+        shapes = [self.tables.existing[node.name].shape for node in read]
         columns = {column.name.lower(): column.type for shape in shapes for column in shape.columns}
         found = [
             (node, name)
@@ -83,9 +88,9 @@ class Variables:
             if (name := self._name(node, columns))
         ]
         for node, name in found:
+            if name in self._unknown or (name in self.declared and name not in self._current):
+                raise Error(f"It reads {name}, whose value could not be converted.")
             if name not in self._current:
-                if name in self.declared:
-                    raise Error(f"It reads {name}, whose value could not be converted.")
                 self._declare_by_use(name, node, columns)
             node.replace(sql.column(_MARK + name))
         # Marked columns carry their types through the translation, which may respell them.
@@ -100,7 +105,7 @@ class Variables:
         return tree, bool(found)
 
     def value(self, name: str) -> exp.Expr:
-        if name not in self._current:
+        if name in self._unknown or name not in self._current:
             raise Error("It depends on a variable or a condition that could not be converted.")
         return self._current[name].value.copy()
 
@@ -111,7 +116,7 @@ class Variables:
             name = node.name.lower()
             if name[:1] == "$" and not node.this.args.get("quoted"):
                 return variable_name(name)
-            is_shadowed = node.table or name in columns or _is_inner_name(node)
+            is_shadowed = node.table or name in columns or _is_alias(node, self.tables.dialect)
             has_bare_names = self.tables.dialect not in ("duckdb", "tsql")
             return name if has_bare_names and name in self.declared and not is_shadowed else ""
         if isinstance(node.this, exp.Parameter) or not node.name or node.name == "?":
@@ -160,7 +165,7 @@ class Variables:
         elif is_constant:
             written = sql.cast(value.copy(), type_)
         else:
-            computed = bound.expressions[0].unalias()
+            computed = sql.bare(bound.expressions[0].unalias())
             has_fraction = found.startswith(("DECIMAL", "DOUBLE", "FLOAT"))
             if self.tables.dialect == "tsql" and has_fraction and type_ in _WHOLE_NUMBERS:
                 computed = exp.Anonymous(this="trunc", expressions=[computed])  # DuckDB would round
@@ -172,6 +177,7 @@ class Variables:
                 native = f"coalesce(cast({given} as {type_}), {native})"
             written = self._computed(name, type_, computed)
         self._current[name] = _Variable(type_, written, is_set)
+        self._unknown.discard(name)
         return set_variable(name, type_, native)
 
     def _computed(self, name: str, type_: str, value: exp.Expr) -> exp.Expr:
@@ -205,10 +211,16 @@ def set_variable(name: str, type_: str, value: str) -> str:
     return f"set variable {quote(name)} = cast({value} as {type_})"
 
 
-def _is_inner_name(column: exp.Column) -> bool:
-    """Whether a bare name is the alias that a subquery or CTE of the statement gives a column."""
-    own = column.find_ancestor(exp.Select)
+def _is_alias(column: exp.Column, dialect: str) -> bool:
+    """Whether a bare name is one that the statement itself gives a column."""
+    name, own = column.name.lower(), column.find_ancestor(exp.Select)
+    clause = column.find_ancestor(exp.Group, exp.Having, exp.Qualify, exp.Order, exp.Select)
+    sees_own = clause is not None and clause is not own and clause.parent is own
+    sees_own &= not (dialect == "postgres" and isinstance(clause, exp.Having))
     return any(
-        alias.alias.lower() == column.name.lower() and alias.find_ancestor(exp.Select) is not own
-        for alias in column.root().find_all(exp.Alias)
+        name in (each.name.lower() for each in alias.columns)
+        if isinstance(alias, exp.TableAlias)
+        else alias.alias.lower() == name
+        and (sees_own or alias.find_ancestor(exp.Select) is not own)
+        for alias in column.root().find_all(exp.Alias, exp.TableAlias)
     )

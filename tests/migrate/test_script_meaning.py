@@ -1,0 +1,138 @@
+"""Meaning that the verifier cannot check, since its run of the script shares our reading of it."""
+
+import pytest
+
+TABLES = """
+create table t (id int, v int default 7); insert into t values (1, 1), (2, null);
+create table feed (id int, v int); insert into feed values (2, 5), (3, 9);
+"""
+# A dialect, a script in it, and what the script means, in DuckDB's.
+MEANINGS = {
+    "a body runs where it is called": (
+        "postgres",
+        """create procedure p(k int) language sql as $$ delete from t where id = k $$;
+        create procedure unused() language sql as $$ delete from t $$;
+        update t set id = id + 1; call p(2);""",
+        "update t set id = id + 1; delete from t where id = 2",
+    ),
+    "a body ends with its batch": (
+        "tsql",
+        "create proc p @k int as delete t where id = @k\ngo\nupdate t set id += 1\nexec p @k = 2",
+        "update t set id = id + 1; delete from t where id = 2",
+    ),
+    "a function is called with select, and its parameter is named as a column": (
+        "postgres",
+        """create function f(id int) returns void as $$ declare n int; begin
+        insert into t (id) values (id); get diagnostics n = row_count; end $$ language plpgsql;
+        update t set v = 0; select f(4);""",
+        "update t set v = 0; insert into t (id) values (4)",
+    ),
+    "variables set together see their old values": (
+        "tsql",
+        """declare @mark int = 4, @n int
+        select @mark = max(v), @n = count(*) from feed where v > @mark
+        update t set id = @n, v = @mark
+        set @n = @@rowcount""",
+        "update t set id = 2, v = 9",
+    ),
+    "tuples of variables": (
+        "bigquery",
+        """declare a, b int64; set (a, b) = (1, 2); set (a, b) = (b, a); insert t values (a, b);
+        set (a, b) = (select as struct min(v), max(v) from feed); insert t values (a, b)""",
+        "insert into t values (2, 1), (5, 9)",
+    ),
+    "an alias hides a variable": (
+        "bigquery",
+        """declare m, id int64 default 3; insert t (id) select id from unnest([8]) as id;
+        create table o as select feed.id, max(v) as m from feed group by 1 having m > 8""",
+        "insert into t (id) values (8); create table o as select 3 as id, 9 as m",
+    ),
+    "too few values fill the first columns": (
+        "postgres",
+        "insert into t values (8)",
+        "insert into t values (8, 7)",
+    ),
+    "an identity is left out": (
+        "tsql",
+        "create table d (k int identity, v int)\ninsert d values (5)",
+        "create table d as select 1 as k, 5 as v",
+    ),
+    "namesakes in two databases": (
+        "tsql",
+        """use dw
+        create table landing.dbo.t (id int, v int)
+        insert landing.dbo.t values (9, 9)
+        insert dw.dbo.t select * from landing.dbo.t
+        delete t where id = 1""",
+        """create schema landing; create table landing.t as select 9 as id, 9 as v;
+        insert into t values (9, 9); delete from t where id = 1""",
+    ),
+    "a table without DDL": (
+        "duckdb",
+        "insert into big (n, size) select id, v from feed where v > 5",
+        "create table big as select id as n, v as size from feed where v > 5",
+    ),
+    "blank lines in place of semicolons": (
+        "snowflake",
+        "create table every\n\ninsert into every select * from t\n\n"
+        "insert into every\n\nselect * from feed",
+        "create table every as from t union all from feed",
+    ),
+}
+
+
+@pytest.mark.parametrize(("dialect", "script", "meaning"), MEANINGS.values(), ids=MEANINGS)
+def test_models_give_what_the_script_means(twins, dialect, script, meaning):
+    twins.execute(TABLES)
+    assert twins.migrate(script, dialect=dialect).verified
+    twins.run_both(meaning)
+
+
+PARENT = (
+    "create table p (id int primary key, v int);"
+    " create table c (id int references p (id) on delete cascade on update set null);"
+    " update p set v = 1;"
+)
+REFUSED = {
+    "on delete": ("postgres", f"{PARENT} delete from p where v = 1", "ON DELETE"),
+    "on update": ("postgres", f"{PARENT} update p set id = 2", "ON UPDATE"),
+    "truncate cascade": ("postgres", f"{PARENT} truncate p cascade", "also empties"),
+    "on commit": ("postgres", "create temp table x (a int) on commit delete rows", "COMMIT"),
+    "inherits": ("postgres", "create table x (a int) inherits (t)", "parent"),
+    "null keys": ("postgres", "create table x (a int, unique nulls not distinct (a))", "NULLS"),
+    "setting": ("bigquery", "set @@time_zone = 'Asia/Tokyo'", "settings"),
+    "field": (
+        "bigquery",
+        "create table s (v int64, o struct<v int64>); update s set o.v = 1 where true",
+        "struct",
+    ),
+    "hidden variable": (
+        "postgres",
+        "do $$ declare x int := 1; begin declare x int := 2; begin null; end; end $$",
+        "hides",
+    ),
+    "row count that is read": (
+        "tsql",
+        "declare @n int = 0\nset @n = @@rowcount\nupdate t set v = @n",
+        "reads n",
+    ),
+    "inferred type that would round": (
+        "duckdb",
+        "insert into o select 1 as a; insert into o select 1.5",
+        "CREATE TABLE",
+    ),
+}
+
+
+@pytest.mark.parametrize(("dialect", "script", "why"), REFUSED.values(), ids=REFUSED)
+def test_what_would_be_misread_is_refused(project, dialect, script, why):
+    project.connection.execute(TABLES)
+    [left_out] = project.migrate(script, dialect).not_converted
+    assert why in left_out.note
+
+
+def test_null_tests_are_written_as_people_write_them(project):
+    project.connection.execute(TABLES)
+    assert (
+        "where v is not null" in project.migrate("delete from t where v is null").models["t_final"]
+    )
