@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -158,10 +159,24 @@ def materialize(job: Job) -> None:
         raise Error("A view cannot use a variable, which is gone when the script ends.")
     else:
         materializations.view(job)
+    if not job.is_incremental:
+        _refuse_repeated_names(job)
     if any(sql.text.strip() for sql in program.parts.post_operations):
         program.run(program.parts.post_operations)
         job.result.row_count = None
     program.script.close()
+
+
+def _refuse_repeated_names(job: Job) -> None:
+    """BigQuery refuses a second column `id`, which DuckDB has just stored as `id_1`."""
+    stored = {column.name.lower() for column in job.engine.columns(job.relation)}
+    if any(f"{name}_1" in stored for name in stored):
+        names = Counter(row[0].lower() for row in job.engine.rows(f"describe {job.sql}"))
+        if repeated := [name for name, count in names.items() if count > 1]:
+            raise Error(
+                f"The query has more than one column named {', '.join(repeated)}.",
+                hint="Rename one with AS, or leave it out with * EXCEPT (...).",
+            )
 
 
 def _give_stand_in_a_shape(job: Job, program: Program) -> None:

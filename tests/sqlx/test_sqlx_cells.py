@@ -195,3 +195,13 @@ def test_javascript_that_reads_the_clock_or_chance_runs_again_for_each_run(proje
     project.run()
     project.run()
     assert values(project, "select count(distinct roll) from a") == [[2]]
+
+
+@pytest.mark.parametrize("kind", ["table", "view", "incremental"])
+def test_two_columns_of_one_name_are_refused_as_in_bigquery(project, kind):
+    project.sqlx("twice", f'config {{ type: "{kind}" }} select 1 as id, 2 as ID')
+    with pytest.raises(nbtools.Error, match="more than one column named id"):
+        project.run()
+    project.sqlx("twice", f'config {{ type: "{kind}" }} select 1 as id, 2 as id_1')
+    project.run()
+    assert project.connection.execute("from twice").fetchall() == [(1, 2)]
