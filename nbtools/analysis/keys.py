@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -206,7 +206,14 @@ def _unexamined(session: Session, node: Node, error: Error) -> Error:
 
 
 def _listed(fields: str | Sequence[str] | None) -> Sequence[str]:
-    return [fields] if isinstance(fields, str) else fields or ()
+    if fields is None:
+        return ()
+    listed = (
+        list(fields) if isinstance(fields, Iterable) and not isinstance(fields, str) else [fields]
+    )
+    if not all(isinstance(field, str) for field in listed):
+        raise Error(f"A key's fields are names or expressions, not {fields!r}.")
+    return listed
 
 
 def _split(text: str) -> Iterator[str]:

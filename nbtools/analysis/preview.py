@@ -26,6 +26,8 @@ def preview(session: Session, name: Any, cte: str | None = None) -> Preview:
     """A table is read where it is. A query is run once, into a copy, so that its pages agree."""
     if not isinstance(name, str):
         return _of_frame(session, name)
+    if not isinstance(cte, str | None):
+        raise Error(f"cte is the name of a CTE, not {cte!r}.")
     engine, title = session.engine, f"{name}: {cte}" if cte else name
     table = None if cte else _stored(session, name)
     if table and table.kind == "table":

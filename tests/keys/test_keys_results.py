@@ -216,3 +216,10 @@ def test_the_widget_forgets_a_sort_by_a_field_that_is_taken_out(project):
     assert 'aria-sort="ascending"' in screen.act("Rows", "0")
     html = screen.act("Fields", "tick 0")
     assert md5("2") in html and "Error" not in html
+
+
+def test_fields_are_names_in_any_collection(project):
+    frame = pd.DataFrame({"a": [1, 1], "b": [1, 2]})
+    assert project.keys(frame, frame.columns).keys[0].is_unique
+    with pytest.raises(nbtools.Error, match="names or expressions, not 1"):
+        project.keys(frame, 1)

@@ -158,3 +158,5 @@ def test_python_shows_a_frame_as_it_was(project):
     assert shown.profiles[0].nulls == 1
     with pytest.raises(Error, match="not int"):
         project.show(1)
+    with pytest.raises(Error, match="name of a CTE, not 1"):
+        project.show("m", cte=1)
