@@ -12,6 +12,7 @@ from nbtools.errors import Error, did_you_mean
 _POSITION = re.compile(r"\n+(LINE (\d+): )(.*)\n( *)\^+\s*\Z")
 _CANDIDATES = re.compile(r"\s*Candidate bindings: ?:? ?(.*)")
 _MISSING_COLUMN = re.compile(r'(?:Referenced column|a column named) "(.*?)"')
+_SYSTEM_GUESS = re.compile(r'\nDid you mean "(?:pg_|information_schema|duckdb_|sqlite_|_nbtools).*')
 _LOCK_HOLDER = re.compile(r"lock is held in (.*?\(PID \d+\))")
 _KIND = re.compile(r"\A(?:Binder|Catalog|Parser|Invalid Input) Error: ")
 
@@ -23,6 +24,7 @@ def refusal(error: duckdb.Error, sql: str) -> DatabaseError:
         return DatabaseError("The database is closed.", sql, hint="Use %nb connect to open one.")
     if position := _POSITION.search(message):
         message, offset = message[: position.start()], _offset(position, sql)
+    message = _SYSTEM_GUESS.sub("", message)
     missing, candidates = _MISSING_COLUMN.search(message), _CANDIDATES.search(message)
     if missing and candidates:
         names = re.findall(r'"(.*?)"', candidates[1])

@@ -38,7 +38,10 @@ class Graph:
             self._named[node.name].remove(node)
             if self.nodes.get(node.id) is node:
                 self._leave(node)
-        uncovered = [o for node in old for o in self._named[node.name] if _stands_in(node, o)]
+        twins = ((node, other) for node in old for other in self._named[node.name])
+        uncovered = [
+            other for node, other in twins if other.id == node.id or _stands_in(node, other)
+        ]
         for node in new:
             self._named[node.name].append(node)
         for node in (*new, *uncovered):

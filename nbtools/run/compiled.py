@@ -110,6 +110,8 @@ def _render(context: RunContext, origin: Origin, is_select: bool) -> Compiled:
     rendered = context.render(origin)
     sql = sqltext.without_final_semicolon(rendered.sql) if is_select else rendered.sql
     compiled = Compiled(sql, lambda: rendered.spans)
+    if is_select and not sqltext.first_word(sql):
+        raise Error(f"The {node.kind} gives no SQL, or only comments.", origin=origin)
     # Another dialect spells its strings in ways that only its own parser knows.
     if is_select and context.dialect == "duckdb" and (at := _not_one_select(sql)) is not None:
         raise Error(

@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error
+from nbtools.graph.dag import Undefined
+from nbtools.graph.nodes import Ref
 from nbtools.results.base import Notice
 from nbtools.results.history import History, PastRun, RunDiff
 from nbtools.run import small_tables
+from nbtools.run.freshness import is_built
 from nbtools.run.kept_rows import KeptRows
 from nbtools.run.ledger import Build
 from nbtools.run.runlog import Detail, Entry, RunLog, logic_of
@@ -65,7 +68,17 @@ def undo(session: Session, name: str) -> Notice:
         if detail.replaced
         else "it had created the table, which is now dropped"
     )
-    return Notice(f"Undid run {entry.number} of {name}: {outcome}.")
+    return Notice(f"Undid run {entry.number} of {name}: {outcome}.{_left_behind(session, name)}")
+
+
+def _left_behind(session: Session, name: str) -> str:
+    """The tables below a model keep whatever they took from the run that was undone."""
+    node = session.graph.find(Ref(name))
+    below = session.graph.descendants(node) if node else []
+    tables = [one for one in below if is_built(one) and one.materialized != "view"]
+    names = [one.name for one in tables if session.ledger.get(session.relation(one))]
+    listed = ", ".join(names[:8]) + " and more" * (len(names) > 8)
+    return f"\nThe tables built from it were not changed: {listed}." if names else ""
 
 
 def edited_since_full_build(session: Session, node: Node) -> bool:
@@ -119,7 +132,9 @@ def _log(session: Session, name: str) -> RunLog:
     engine = session.engine
     try:
         return RunLog.of(session, session.relation(session.node(name)))
-    except Error:  # after a restart, the table and its history are there before the model's cell
+    except (
+        Undefined
+    ):  # after a restart, the table and its history are there before the model's cell
         schema, _, table = name.rpartition(".")
         log = RunLog.of(session, engine.relation(table, schema))
         if not log.entries:

@@ -138,7 +138,8 @@ def drop(session: Session, node: Node | None, name: str) -> str | None:
         return None
     relation = session.relation(node) if node else engine.relation(name)
     build = session.ledger.get(relation)
-    if build is None:
+    others = (other for other in session.graph if other is not node and is_built(other))
+    if build is None or any(session.relation(other).key == relation.key for other in others):
         return None
     with engine.transaction():
         found = engine.find(relation)

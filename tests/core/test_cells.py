@@ -266,3 +266,17 @@ def test_a_run_says_when_its_input_is_out_of_date(run):
     assert "out of date" not in run(f"%%model bottom\n{TABLE}from {{{{ ref('middle') }}}}")
     run(f"%%model top\n{TABLE}select 2 as n")
     assert "out of date: middle" in run("%nb run bottom")
+
+
+def test_undo_names_the_tables_that_it_leaves_behind(run):
+    for n in (1, 2):
+        run(f"%%model top\n{TABLE}select {n} as n")
+    run(f"%%model copy\n{TABLE}from {{{{ ref('top') }}}}")
+    assert "not changed: copy" in run("%nb undo top")
+
+
+def test_drop_spares_a_table_that_another_model_has(run):
+    run(f"%%model owner\n{TABLE}select 1 as n")
+    run("%%model rival --no-run\n{{ config(alias='owner') }} select 2 as n")
+    run("%nb drop rival")
+    assert rows("owner") == [(1,)]

@@ -106,6 +106,18 @@ def test_an_error_in_an_ephemeral_model_is_shown_there(shop):
         shop.run()
 
 
+def test_a_model_of_only_comments_is_told_so(shop):
+    shop.model("blank", "-- to do")
+    with pytest.raises(nbtools.Error, match="only comments"):
+        shop.run()
+
+
+@pytest.mark.parametrize("call", ["diff", "drift", "trace", "compile", "undo", "history"])
+def test_a_name_that_is_not_text_is_refused(shop, call):
+    with pytest.raises(nbtools.Error, match="Expected a name"):
+        getattr(shop, call)(None)
+
+
 def test_a_python_models_error_is_at_its_line(shop):
     shop.model("frame", "def model(dbt, session):\n    return 1 / 0")
     with pytest.raises(nbtools.Error, match="line 2: ZeroDivisionError"):
