@@ -37,6 +37,16 @@ def test_edits_on_disk_are_picked_up_by_the_next_command(shop):
         assert names(project) == []
 
 
+def test_a_model_that_is_copied_and_then_deleted_has_moved(shop):
+    with nbtools.Project.open(shop({"models/old/a.sql": "select 1"})) as project:
+        project.parse()
+        folder = shop({"models/new/a.sql": "select 1"})
+        with pytest.raises(nbtools.Error, match="already the name"):
+            project.run()
+        (folder / "models/old/a.sql").unlink()
+        assert [node.path for node in project.ls()] == ["models/new/a.sql"]
+
+
 def test_a_broken_file_fails_until_it_is_mended(shop):
     with nbtools.Project.open(shop({"models/a.sql": "select\n{{ 1 + }}"})) as project:
         with pytest.raises(nbtools.Error, match=r"models/a\.sql, line 2"):
