@@ -10,6 +10,6 @@ dependencies:
   - jinja2
   - pip
   - pip:
-      - duckdb>=2.0
+      - duckdb>=2.0.1
       - sqlglot[c]>=30.35
       - --editable .

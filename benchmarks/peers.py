@@ -17,9 +17,9 @@ from benchmarks.timing import Timing, fastest
 
 HOME = Path(__file__).parent.parent / ".peers"
 REQUIREMENTS = {
-    "dbt": ["dbt-core<1.12", "dbt-duckdb", "duckdb>=2.0"],
+    "dbt": ["dbt-core<1.12", "dbt-duckdb", "duckdb>=2.0.1"],
     "sqlmesh": ["sqlmesh"],
-    "datacompy": ["datacompy", "duckdb>=2.0"],
+    "datacompy": ["datacompy", "duckdb>=2.0.1"],
     "spark": ["pyspark==4.3.0"],
 }
 NPM_REQUIREMENTS = {"dataform": ["@dataform/cli@3.0.69", "@dataform/core@3.0.62"]}
