@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from postgres_server import psql  # noqa: F401
 
@@ -26,6 +28,8 @@ def shell(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / ".ipython"))
+    # IPython puts its own __main__ in place, which multiprocessing cannot start from.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     shell = InteractiveShell.instance()
     shell.run_line_magic("load_ext", "nbtools")
     yield shell

@@ -67,9 +67,10 @@ class Scope:
 
     def digest(self, reads: Iterable[str], package: str) -> str:
         """Changes whenever a macro, var or environment variable among `reads` does."""
-        asked = (self.revision, package, *reads)
+        names = tuple(reads)
+        asked = (self.revision, package, names)
         if asked not in self._digests:
-            values = ((key, self._current(key, package)) for key in sorted(asked[2:]))
+            values = ((key, self._current(key, package)) for key in sorted(names))
             self._digests[asked] = digest([pair for pair in values if pair[1]])
         return self._digests[asked]
 
