@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -172,6 +172,9 @@ class Engine(ABC):
 
     @abstractmethod
     def schemas(self, database: str | None = None) -> list[str]: ...
+
+    def expect(self, relations: Sequence[Relation]) -> None:  # noqa: B027
+        """These are about to be looked for, which an engine may do for all at once."""
 
     def forget_catalog(self) -> None:  # noqa: B027
         """Called after code that held the connection itself, and may have changed anything."""

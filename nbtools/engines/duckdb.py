@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Connection = duckdb.DuckDBPyConnection
+_FEWEST_WORTH_A_LISTING = 20  # each name that fails to bind searches the catalog for a near one
 # In a scratch build `this` is temporary, and DuckDB creates nothing beside it unless told TEMP.
 _TEMP_NAMED = re.compile(
     r"""\A((?:\s|--[^\n]*+|/\*(?s:.*?)\*/)*+create\s+(?:or\s+replace\s+)?)"""
@@ -192,6 +193,13 @@ class DuckDB(Engine):
             copy = f"insert into {relation} from {relation} returning *"  # DELETE would shuffle
             with self._refusals(copy):
                 self._kept[relation] = self.connection.sql(copy)
+
+    def expect(self, relations: Sequence[Relation]) -> None:
+        if len(relations) >= _FEWEST_WORTH_A_LISTING:
+            present = {relation.key for relation in self._catalog.listed("true")}
+            for relation in relations:
+                if relation.key not in present:
+                    self._catalog.remember(relation, Entry(None))
 
     def forget_catalog(self) -> None:
         self._catalog.anything_changed()

@@ -23,6 +23,9 @@ from nbtools.run.compiled import Compiled, compile_text
 if TYPE_CHECKING:
     from nbtools.run.session import Session
 
+# A table's first build replaces no rows, and recording it would take a third of a large run.
+_MOST_NODES_WITH_FIRST_BUILDS = 50
+
 
 class Job:
     def __init__(self, session: Session, node: Node) -> None:
@@ -114,6 +117,9 @@ class Job:
     def recording(self) -> contextlib.AbstractContextManager[Any]:
         """Captures the rows that change, where there is a table whose history is kept."""
         if self.session.is_scratch or self.node.materialized in materializations.UNRECORDED:
+            return contextlib.nullcontext()
+        is_new_table = self.node.materialized == "table" and self.existing is None
+        if is_new_table and len(self.session.selected) > _MOST_NODES_WITH_FIRST_BUILDS:
             return contextlib.nullcontext()
         from nbtools.run.recording import recording
 

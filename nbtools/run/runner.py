@@ -41,6 +41,7 @@ def run(
     )
     is_ready = not with_hooks or runner.run_hooks("on-run-start")
     is_ready = is_ready or not (session.scope.setting("flags") or {}).get(_START_HOOKS_BLOCK)
+    session.engine.expect([session.relation(node) for node in queue if is_built(node)])
     for node in queue:
         has_flags = flags_only_for is None or node in flags_only_for
         runner.take(node, skip=not is_ready, has_flags=has_flags)

@@ -42,6 +42,8 @@ def checksum(rows: Sequence[Texts]) -> str:
 
 def compare(old: Sequence[Texts], new: Sequence[Texts]) -> tuple[list[Texts], list[Texts]]:
     """The rows inserted and the rows deleted."""
+    if not old:
+        return list(new), []
     before, after = Counter(old), Counter(new)
     return list((after - before).elements()), list((before - after).elements())
 

@@ -151,3 +151,14 @@ def test_indirect_selection(project, mode, tests):
     project.singular_test("shared", "from {{ ref('a') }} except from {{ ref('b') }}")
     project.run()
     assert len(project.test("b", indirect_selection=mode)) == tests
+
+
+def test_a_large_runs_tables_have_a_history_from_their_second_build(project):
+    for n in range(51):
+        project.model(f"m{n}", TABLE + "select {{ var('n') }} as n")
+    project.run(vars={"n": 1})
+    assert len(project.history("m0")) == 0
+    project.run(vars={"n": 2})
+    assert project.diff("m0").deleted.n.tolist() == [1]
+    project.undo("m0")
+    assert project.query("from m0").n.tolist() == [1]
