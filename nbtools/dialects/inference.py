@@ -185,7 +185,7 @@ def _number_type(node: exp.Expr, dialect: str) -> exp.DataType | Type | None:
         is_fixed_point = node.is_number and point and digits.isdigit() and dialect != "bigquery"
         return decimal(len(digits)) if is_fixed_point else None
     if isinstance(node, exp.Extract):
-        return Type.DOUBLE if dialect == "postgres" else None
+        return Type.DECIMAL if dialect == "postgres" else None
     if isinstance(node, exp.Sum | exp.Avg):
         return _aggregate_type(node, dialect)
     left, right = node.this, node.expression
@@ -201,7 +201,7 @@ def _number_type(node: exp.Expr, dialect: str) -> exp.DataType | Type | None:
     if is_integer(left) and is_integer(right):
         return None
     if isinstance(node, exp.Div):
-        return Type.DOUBLE
+        return Type.DECIMAL if dialect == "postgres" else Type.DOUBLE
     scales = scale(left), scale(right)
     return decimal(min(37, sum(scales) if isinstance(node, exp.Mul) else max(scales)))
 
@@ -213,6 +213,8 @@ def _aggregate_type(node: exp.Sum | exp.Avg, dialect: str) -> exp.DataType | Typ
     if isinstance(node, exp.Avg):
         if dialect == "snowflake":
             return _snowflake_quotient(value)
+        if dialect == "postgres":
+            return Type.DECIMAL
         if dialect in ("tsql", "redshift") and is_integer(value):
             return Type.BIGINT
         return decimal(9) if dialect == "bigquery" and is_decimal(value) else Type.DOUBLE

@@ -40,6 +40,7 @@ WRITES = [
         " when not matched then insert (id, v) values (s.id, s.v * 0.5);",
         [(1, 10), (2, 3), (3, 4)],
     ),
+    ("postgres", "update t set v = v / 4.0", [(1, 3), (2, 5)]),
     ("tsql", "delete a from t a join s on a.id = s.id", [(1, 10)]),
 ]
 NAMES = [

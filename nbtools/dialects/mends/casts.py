@@ -113,6 +113,8 @@ def cast(node: exp.Cast, context: Context) -> exp.Expr | None:
             node.set("this", sql("trunc(:x)", x=value))
         elif source in ("bigquery", "snowflake") and is_float(value):
             node.set("this", sql("round(:x)", x=value))  # a cast alone rounds halves to even
+        elif source == "postgres" and is_decimal(value):  # which DuckDB may compute as a float
+            node.set("this", sql("round(:x)", x=value))
         elif is_unknown(value) and source in (*_TRUNCATING, "bigquery", "snowflake"):
             return _whole_number_of_any_type(node, "trunc" if source in _TRUNCATING else "round")
     return None

@@ -172,7 +172,9 @@ def floor_of_integer(node: exp.Func, _: Context) -> exp.Expr | None:
 
 
 @mend_aggregate(WAREHOUSES, exp.Avg)
-def average(call: exp.Avg, whole: exp.Expr, _: Context) -> exp.Expr | None:
+def average(call: exp.Avg, whole: exp.Expr, context: Context) -> exp.Expr | None:
+    if context.source == "postgres":
+        return None
     if is_integer(call):
         return sql("cast(trunc(:mean) as bigint)", mean=whole)
     return exp.Cast(this=whole.copy(), to=decimal(scale(call))) if is_decimal(call) else None

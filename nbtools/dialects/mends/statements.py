@@ -114,9 +114,9 @@ def insert(node: exp.Insert, context: Context) -> None:
             column.set("table", None)
 
 
-@mend("tsql", exp.Update, exp.Insert)
-def truncate_into_integers(node: exp.Update | exp.Insert, context: Context) -> None:
-    """T-SQL drops the fraction of a number stored in an integer column, where DuckDB rounds."""
+@mend("tsql postgres", exp.Update, exp.Insert)
+def store_in_integers(node: exp.Update | exp.Insert, context: Context) -> None:
+    """In an integer column T-SQL drops a fraction, and PostgreSQL rounds a NUMERIC's half up."""
     target = (node.find_ancestor(exp.Merge) or node).this
     table = target.this if isinstance(target, exp.Schema) else target
     types = {name.lower(): kind for name, kind in context.tables.get(name_of(table), {}).items()}
@@ -133,7 +133,10 @@ def truncate_into_integers(node: exp.Update | exp.Insert, context: Context) -> N
             and kind.this in exp.DataType.INTEGER_TYPES
             and (is_float(value) or is_decimal(value))
         ):
-            value.replace(sql("trunc(:x)", x=value))
+            if context.source == "tsql":
+                value.replace(sql("trunc(:x)", x=value))
+            elif is_decimal(value):
+                value.replace(sql("round(:x)", x=value))
 
 
 def _rows(source: exp.Expr | None) -> Iterator[list[exp.Expr]]:
