@@ -51,7 +51,7 @@ def _survives(value: str, source: str, target: str) -> str:
     match family(target):
         case "integer" | "decimal" | "float":
             same = f"try_cast(cast({stored} as string) as double) = try_cast({value} as double)"
-            return f"{same} and not regexp_matches(cast({value} as string), '^ *0[0-9]')"
+            return f"{same} and regexp_extract(cast({value} as string), '^ *0[0-9]', 0) = ''"
         case "moment" if "zone" not in target.lower():
             return f"cast({stored} as timestamp) = try_cast({value} as timestamp)"
         case _:

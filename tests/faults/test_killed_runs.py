@@ -23,7 +23,8 @@ def assert_whole(path, kind, size):
         assert project.connection.execute(newest).fetchone() == (n, size)
         if kind != "view":
             assert max(run.number for run in project.history("built").runs) == n
-            assert project.diff("built").counts["inserted"] in (0, size)
+            counts = project.diff("built").counts
+            assert counts["inserted"] + counts["updated"] >= size
 
 
 @pytest.mark.parametrize("kind", victims.CONFIGS)
