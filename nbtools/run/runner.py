@@ -21,6 +21,7 @@ from nbtools.run.freshness import is_built
 from nbtools.run.session import Options, Session
 
 PREVIEW_ROWS = 10
+_MOST_ROWS_SORTED = 100_000
 _START_HOOKS_BLOCK = "skip_nodes_if_on_run_start_fails"
 _STATE_IS_GONE = re.compile(rf'{STATE_SCHEMA}"? does not exist')
 _NEVER_BUILT = ("exposure", "saved_query")
@@ -61,7 +62,10 @@ def show_rows(session: Session, result: NodeResult) -> None:
     ):
         return
     try:
-        columns, rows = engine.sample(relation, PREVIEW_ROWS)
+        # A load leaves rows in no fixed order, and a run's record must be the same each time.
+        is_sorted = result.mode == "incremental" and (result.row_count or 0) <= _MOST_ROWS_SORTED
+        source = f"select * from {relation} order by all" if is_sorted else relation
+        columns, rows = engine.sample(source, PREVIEW_ROWS)
         if result.row_count is None:
             result.row_count = len(rows) if len(rows) < PREVIEW_ROWS else engine.count(relation)
         result.preview = Table.of(columns, rows, result.row_count)
