@@ -1,3 +1,4 @@
+import signal
 import sys
 
 import pytest
@@ -5,6 +6,9 @@ from postgres_server import psql  # noqa: F401
 
 import nbtools
 from nbtools.engines import connect
+
+# A shell's background job ignores SIGINT, and the tests of Stop would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
