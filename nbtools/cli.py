@@ -13,7 +13,7 @@ from pathlib import Path
 from nbtools import commands
 from nbtools.errors import Error, scrub
 from nbtools.load import artifacts
-from nbtools.load.cells import HelpWanted, flag, switch
+from nbtools.load.flags import DATABASE, PROFILE, VARS, HelpWanted, flag, given, switch
 from nbtools.load.folder import is_project
 from nbtools.project import Project
 from nbtools.results.base import Result
@@ -32,10 +32,8 @@ _IDLE_SWITCHES = """use-colors use-colors-file partial-parse version-check stati
 _IDLE_VALUES = "threads log-level log-level-file log-format log-format-file log-path printer-width"
 _FLAGS = (
     flag("--project-dir", metavar="PATH", help="a dbt project, a Dataform workspace or an .ipynb"),
-    flag("--database", metavar="FILE_OR_URL", help="build here, whatever the profile says"),
-    flag("--profiles-dir", metavar="DIR", help="the folder of profiles.yml"),
-    flag("--profile", metavar="NAME", help="the profile to use"),
-    flag("--target", "-t", metavar="NAME", help="the profile's output to use"),
+    DATABASE,
+    *PROFILE,
     flag("--target-path", metavar="DIR", help="where run_results.json and compiled SQL go"),
     flag("--write-json", action=BooleanOptionalAction, default=True, help="write run_results.json"),
     switch("--quiet", "-q", help="of a run, print only the failures"),
@@ -120,10 +118,7 @@ def _open(args: Namespace) -> Project:
     names_its_input = args.command in _NEED_ONLY_A_DATABASE or getattr(args, "data", None)
     if not path and (args.command in _NEED_NO_PROJECT or (names_its_input and args.database)):
         return Project(args.database or ":memory:")
-    choices = {
-        key: getattr(args, key, None) for key in ("profiles_dir", "profile", "target", "vars")
-    }
-    return Project.open(path or here, args.database, **choices)
+    return Project.open(path or here, args.database, **given(args, (*PROFILE, VARS)))
 
 
 def _write_artifacts(project: Project, args: Namespace, result: Result, seconds: float) -> None:

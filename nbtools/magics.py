@@ -13,7 +13,7 @@ from IPython.core.magic import no_var_expand
 
 from nbtools import commands, completion
 from nbtools.errors import Error, did_you_mean
-from nbtools.load import cells, remarks
+from nbtools.load import cells, flags, remarks
 from nbtools.load.definitions import Key
 from nbtools.project import Project, close_current, current
 from nbtools.results.base import Notice, Result
@@ -74,7 +74,7 @@ class Notebook:
     def _show(self, run: Callable[[], Result | None]) -> None:
         try:
             result = run()
-        except cells.HelpWanted as wanted:
+        except flags.HelpWanted as wanted:
             print(wanted)
             return
         except RunFailed as failure:
@@ -85,7 +85,7 @@ class Notebook:
 
     def _words(self, line: str) -> list[str]:
         """A word that is all `$name` stands for that variable's value, and stays one word."""
-        words, variables = cells.words(line), self._shell.user_ns
+        words, variables = flags.words(line), self._shell.user_ns
         for index, word in enumerate(words):
             if (found := _VARIABLE.fullmatch(word)) and found[1] in variables:
                 words[index] = _as_word(found[1], variables[found[1]])
@@ -107,12 +107,11 @@ class Notebook:
         key = self._define(magic, args, text)
         if getattr(args, "no_run", True):
             return self._defined(key)
-        flags = {name: getattr(args, name, False) for name in ("full_refresh", "replace")}
-        return self.project.run_definition(key, args.vars, **flags) or self._defined(key)
+        options = {name: getattr(args, name, False) for name in ("full_refresh", "replace")}
+        return self.project.run_definition(key, args.vars, **options) or self._defined(key)
 
     def _define(self, magic: str, args: Namespace, text: str) -> Key:
-        options = {name: getattr(args, name) for name in ("project", "dialect") if name in args}
-        definition = cells.definition(magic, args.name, text, **options)
+        definition = cells.definition_in(magic, args, text)
         instead_of = self._left_over[0] if self._left_over else None
         key = self.project.define(
             definition,

@@ -10,7 +10,7 @@ from functools import cache
 from importlib import import_module
 
 from nbtools.errors import Error, did_you_mean
-from nbtools.load.cells import Flag, Flags, HelpWanted
+from nbtools.load.flags import Flag, Flags, HelpWanted
 from nbtools.project import Project
 from nbtools.results.base import Result
 
@@ -59,10 +59,8 @@ def find(name: str) -> Command:
 def parser(name: str, program: str = "%nb", extra: Sequence[Flag] = ()) -> Flags:
     found = find(name)
     flags = Flags(f"{program} {name}", found.description, conflict_handler="resolve")
-    for one in (*extra, *found.flags):
-        flags.add_argument(*one.names, **one.options)
     flags.set_defaults(command=name, action=found.action)
-    return flags
+    return flags.with_flags((*extra, *found.flags))
 
 
 _notebook_parser = cache(parser)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 from nbtools.commands import command
-from nbtools.load.cells import flag
+from nbtools.load.flags import flag
 from nbtools.project import Project
 from nbtools.results.base import Result
 

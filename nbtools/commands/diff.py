@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from nbtools.commands import command
 from nbtools.errors import Error
-from nbtools.load.cells import VARS, flag
+from nbtools.load.flags import VARS, flag
 from nbtools.project import Project
 from nbtools.results.base import Result
 

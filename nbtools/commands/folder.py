@@ -8,22 +8,19 @@ from argparse import Namespace
 from nbtools.commands import command
 from nbtools.commands.reading import parse
 from nbtools.errors import Error
-from nbtools.load.cells import flag
+from nbtools.load.flags import DATABASE, PROFILE, flag, given
 from nbtools.project import Project
 from nbtools.results.base import Finding, Notice
 
 
 @command(
     flag("path", metavar="PATH", help="a dbt project, a Dataform workspace or an .ipynb"),
-    flag("--database", metavar="FILE_OR_URL", help="build here, whatever the profile says"),
-    flag("--profiles-dir", metavar="DIR", help="the folder of profiles.yml"),
-    flag("--profile", metavar="NAME", help="the profile to use"),
-    flag("--target", "-t", metavar="NAME", help="the profile's output to use"),
+    DATABASE,
+    *PROFILE,
 )
 def open_(project: Project, args: Namespace) -> Notice:
     """Work on a project's files. Edits on disk are picked up; a cell overrides a model's file."""
-    choices = {key: getattr(args, key) for key in ("profiles_dir", "profile", "target")}
-    project.load(args.path, args.database, **choices)
+    project.load(args.path, args.database, **given(args, PROFILE))
     parsed = parse.action(project, Namespace(vars=None))
     assert isinstance(parsed, Notice) and project.folder
     target, engine = project.folder.target["name"], project.engine

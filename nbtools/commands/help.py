@@ -14,6 +14,7 @@ from nbtools.jinja import vocabulary
 from nbtools.jinja.macros import Macro
 from nbtools.jinja.scope import Scope
 from nbtools.load import cells
+from nbtools.load.flags import flag
 from nbtools.project import Project
 from nbtools.results.help import Help, Topic
 
@@ -27,7 +28,7 @@ _SIGNATURES = {  # of the functions whose Python form does not tell
 }
 
 
-@commands.command(cells.flag("name", nargs="?", metavar="NAME", help="a command, magic or macro"))
+@commands.command(flag("name", nargs="?", metavar="NAME", help="a command, magic or macro"))
 def help_(project: Project, args: Namespace) -> Help:
     """Show what a command, a magic or a macro takes, with an example."""
     if args.name is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 from nbtools.commands import command
-from nbtools.load.cells import flag, switch
+from nbtools.load.flags import flag, switch
 from nbtools.project import Project
 from nbtools.results.base import Notice, Result
 
@@ -22,5 +22,4 @@ def history(project: Project, args: Namespace) -> Result:
 @command(_MODEL)
 def undo(project: Project, args: Namespace) -> Result:
     """Take back a model's last run; repeat it to go further."""
-    notice: Notice = project.undo(args.model)
-    return notice
+    return project.undo(args.model)

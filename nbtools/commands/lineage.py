@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from nbtools.analysis.lineage.explorer import Explorer
 from nbtools.commands import command
-from nbtools.load.cells import flag
+from nbtools.load.flags import flag
 from nbtools.project import Project
 from nbtools.results.base import Result
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from nbtools.commands import command
 from nbtools.errors import Error
 from nbtools.load import cells
-from nbtools.load.cells import flag, switch
+from nbtools.load.flags import flag, switch
 from nbtools.project import Project
 from nbtools.results.migration import Migration
 

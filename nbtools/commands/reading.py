@@ -6,11 +6,11 @@ import json
 from argparse import Namespace
 
 from nbtools.commands import command
-from nbtools.commands.run import KINDS, SELECTION, is_wanted
+from nbtools.commands.run import KINDS, NAMES, SELECTION, is_wanted
 from nbtools.errors import Origin
 from nbtools.graph.nodes import Node
 from nbtools.jinja.manifest import node_dict
-from nbtools.load.cells import FULL_REFRESH, VARS, flag, switch
+from nbtools.load.flags import FULL_REFRESH, VARS, flag, switch
 from nbtools.project import Project
 from nbtools.results.base import Notice, Result
 from nbtools.results.compiled import Compilation
@@ -18,7 +18,6 @@ from nbtools.results.run import NodeResult
 from nbtools.run import tasks
 from nbtools.run.session import Session
 
-_NAMES = flag("names", nargs="*", metavar="SELECTOR", help="the same as --select")
 _UNLISTED = ("analysis", "operation", "group")
 _JSON_KEYS = (
     *("name", "resource_type", "package_name", "original_file_path", "unique_id", "alias"),
@@ -37,7 +36,7 @@ def parse(project: Project, args: Namespace) -> Notice:
 
 
 @command(
-    _NAMES,
+    NAMES,
     *SELECTION,
     FULL_REFRESH,
     flag("--inline", metavar="SQL", help="compile this text instead"),
@@ -80,7 +79,7 @@ def _compiled(session: Session, node: Node) -> NodeResult:
 
 
 @command(
-    _NAMES,
+    NAMES,
     *SELECTION,
     *KINDS,
     flag(

@@ -12,8 +12,8 @@ from nbtools.errors import Error
 from nbtools.graph import named_selectors
 from nbtools.graph.selection import INDIRECT_MODES
 from nbtools.inputs.frames import is_frame
-from nbtools.load.cells import FULL_REFRESH, REPLACE, VARS, flag, switch, yaml_mapping
-from nbtools.load.seeds import READING_FLAGS
+from nbtools.load.flags import FULL_REFRESH, REPLACE, VARS, flag, given, switch, yaml_mapping
+from nbtools.load.seeds import NAME_FLAG, READING_FLAGS
 from nbtools.project import Project
 from nbtools.results.run import RunResults
 from nbtools.run.session import Options
@@ -49,7 +49,7 @@ _ANY_RUN = (
     switch("--fail-fast", "-x", help="stop at the first failure"),
     switch("--warn-error", help="a test's warning is a failure"),
 )
-_NAMES = flag("names", nargs="*", metavar="SELECTOR", help="the same as --select")
+NAMES = flag("names", nargs="*", metavar="SELECTOR", help="the same as --select")
 _MODELS = (
     FULL_REFRESH,
     REPLACE,
@@ -79,25 +79,25 @@ def _execute(project: Project, args: Namespace) -> RunResults:
     )
 
 
-@command(_NAMES, *_ANY_RUN, *_MODELS)
+@command(NAMES, *_ANY_RUN, *_MODELS)
 def run(project: Project, args: Namespace) -> RunResults:
     """Build models."""
     return _execute(project, args)
 
 
-@command(_NAMES, *_ANY_RUN, *_MODELS, _STORE_FAILURES)
+@command(NAMES, *_ANY_RUN, *_MODELS, _STORE_FAILURES)
 def build(project: Project, args: Namespace) -> RunResults:
     """Load seeds, build models and snapshots, and test each before its children."""
     return _execute(project, args)
 
 
-@command(_NAMES, *_ANY_RUN, _STORE_FAILURES)
+@command(NAMES, *_ANY_RUN, _STORE_FAILURES)
 def test(project: Project, args: Namespace) -> RunResults:
     """Run data tests and unit tests."""
     return _execute(project, args)
 
 
-@command(_NAMES, *_ANY_RUN)
+@command(NAMES, *_ANY_RUN)
 def snapshot(project: Project, args: Namespace) -> RunResults:
     """Take snapshots."""
     return _execute(project, args)
@@ -105,7 +105,7 @@ def snapshot(project: Project, args: Namespace) -> RunResults:
 
 @command(
     flag("data", nargs="*", metavar="FILE", help="a file, or the name of a frame, to load"),
-    flag("--name", help="the seed's name; by default, the file's"),
+    NAME_FLAG,
     *READING_FLAGS,
     *_ANY_RUN,
     FULL_REFRESH,
@@ -117,8 +117,7 @@ def seed(project: Project, args: Namespace) -> RunResults:
         return _execute(project, args)
     if args.name and len(args.data) > 1:
         raise Error("--name is for one file at a time.")
-    given = (one.names[0].removeprefix("--").replace("-", "_") for one in READING_FLAGS)
-    config = {key: getattr(args, key) for key in given if getattr(args, key) is not None}
+    config = given(args, READING_FLAGS)
     runs = []
     for word in args.data:
         frame = project.namespace.get(word)

@@ -10,7 +10,7 @@ from nbtools.commands import command
 from nbtools.commands.run import SELECTION
 from nbtools.errors import Error, Origin
 from nbtools.graph.nodes import Node
-from nbtools.load.cells import FULL_REFRESH, flag
+from nbtools.load.flags import FULL_REFRESH, flag
 from nbtools.project import Project
 from nbtools.results.base import Notice, Result, Table
 from nbtools.results.preview import Tables

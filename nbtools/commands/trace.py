@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 from nbtools.commands import command
-from nbtools.load.cells import VARS, flag
+from nbtools.load.flags import VARS, flag
 from nbtools.project import Project
 from nbtools.results.base import Result
 

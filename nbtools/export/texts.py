@@ -9,11 +9,11 @@ import yaml
 
 from nbtools.engines import sqltext
 from nbtools.export.reach import Reach, table_positions
+from nbtools.inputs.yaml_text import read_mapping
 from nbtools.jinja.macros import blocks, read_macros
 from nbtools.load import properties
 from nbtools.load.definitions import Definition
 from nbtools.load.workspace import Workspace
-from nbtools.load.yaml_text import read_mapping
 
 _STATEMENT_TAG = re.compile(r"\{%.*?%\}|\{#.*?#\}", re.DOTALL)
 

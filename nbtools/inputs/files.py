@@ -12,7 +12,7 @@ from pathlib import Path
 
 import duckdb
 
-from nbtools.errors import Error, Origin, did_you_mean
+from nbtools.errors import Error, Origin
 from nbtools.inputs.column_types import iso_types
 from nbtools.inputs.delimited import read_delimited
 from nbtools.inputs.encoding import as_utf8
@@ -32,7 +32,8 @@ _LARGEST_JSON_VALUE = 2**32 - 1  # DuckDB's limit
 
 
 def read(path: Path, options: ReadOptions | None = None) -> FileRows:
-    require_readable(path)
+    if not is_data_file(path.name):
+        raise Error(f"Cannot read {path.name}.", hint=f"Seeds are {', '.join(_READERS)} files.")
     try:
         scratch = Scratch()
         plain = _unzipped(path, scratch) if path.suffix.lower() == ".gz" else path
@@ -47,15 +48,6 @@ def read(path: Path, options: ReadOptions | None = None) -> FileRows:
 
 def is_data_file(name: str) -> bool:
     return Path(name.lower().removesuffix(".gz")).suffix in _READERS
-
-
-def require_readable(path: Path) -> None:
-    if not path.is_file():
-        beside = (str(other) for other in path.parent.glob("*") if is_data_file(other.name))
-        hint = did_you_mean(str(path), beside) or f"Paths start from {Path.cwd()}."
-        raise Error(f"There is no file {path}.", hint=hint)
-    if not is_data_file(path.name):
-        raise Error(f"Cannot read {path.name}.", hint=f"Seeds are {', '.join(_READERS)} files.")
 
 
 def _unzipped(path: Path, scratch: Scratch) -> Path:

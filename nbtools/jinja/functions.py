@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import hashlib
 import itertools
 import json
 import re
@@ -16,6 +15,9 @@ import yaml
 
 from nbtools.errors import Error
 from nbtools.jinja.sandbox import MACROS, paced
+from nbtools.jinja.scope import md5
+
+DBT_VERSION = "1.11.0"  # whose behaviour and formats are followed
 
 
 class Return(Exception):
@@ -133,10 +135,10 @@ FUNCTIONS: Mapping[str, Any] = {
     "set_strict": set,
     "zip": _zip,
     "zip_strict": zip,
-    "local_md5": lambda value: hashlib.md5(value.encode(), usedforsecurity=False).hexdigest(),
+    "local_md5": md5,
     "diff_of_two_dicts": _diff_of_two_dicts,
     "modules": Modules(),
     "validation": _Validation(),
-    "dbt_version": "1.11.0",
+    "dbt_version": DBT_VERSION,
     "thread_id": "MainThread",
 }

@@ -36,9 +36,7 @@ class Invocation:
 class Scope:
     target: Mapping[str, Any]
     root: str = NOTEBOOK
-    settings: dict[str, Mapping[str, Any]] = field(
-        default_factory=dict
-    )  # dbt_project.yml by package
+    settings: dict[str, Mapping[str, Any]] = field(default_factory=dict)  # by package
     macros: Library = field(default_factory=Library)
     docs: dict[str, str] = field(default_factory=dict)
     selectors: list[dict[str, Any]] = field(default_factory=list)  # of selectors.yml
@@ -91,5 +89,8 @@ class Scope:
 
 
 def digest(value: object) -> str:
-    text = repr(value).encode("utf-8", "replace")
-    return hashlib.md5(text, usedforsecurity=False).hexdigest()[:16]
+    return md5(repr(value))[:16]
+
+
+def md5(text: str) -> str:
+    return hashlib.md5(text.encode("utf-8", "replace"), usedforsecurity=False).hexdigest()

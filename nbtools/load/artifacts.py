@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from nbtools.engines.relation import Relation
 from nbtools.errors import scrub
 from nbtools.graph.nodes import REFERABLE_KINDS, Node
+from nbtools.jinja.functions import DBT_VERSION
 from nbtools.results.run import NodeResult
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def write_run_results(
     document = {
         "metadata": {
             "dbt_schema_version": _SCHEMA,
-            "dbt_version": "1.11.0",  # whose format this is
+            "dbt_version": DBT_VERSION,
             "generated_at": _moment(datetime.now(UTC)),
             "invocation_id": invocation.id,
             "invocation_started_at": _moment(invocation.started_at),

@@ -1,68 +1,24 @@
-"""The grammar of a cell: the words on its magic's line, and the definition that it holds."""
+"""The kinds of cell: the flags that each magic takes, and the definition that its text holds."""
 
 from __future__ import annotations
 
 import argparse
 import re
-import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple
 
-from nbtools.errors import Error, Origin, did_you_mean
+from nbtools.errors import Error, Origin
 from nbtools.jinja.macros import blocks
 from nbtools.load import properties
 from nbtools.load.definitions import Definition
-from nbtools.load.yaml_text import read_mapping
+from nbtools.load.flags import FULL_REFRESH, REPLACE, VARS, Flag, Flags, flag, switch, yaml_mapping
 
 _NAME = re.compile(r"[^\s./\\'\"`:+@,*\x00-\x1f-][^\s./\\'\"`:+@,*\x00-\x1f]{0,199}")
 _PYTHON_MODEL = re.compile(r"^def model\(", re.MULTILINE)
 _SNAPSHOT_BLOCK = re.compile(r"\{%-?\s*snapshot\s")
 
 
-class HelpWanted(Exception):
-    """Raised with the text that --help asks for."""
-
-
-class Flags(argparse.ArgumentParser):
-    """Reports as nbtools does, and never exits."""
-
-    def __init__(self, prog: str, description: str | None, **options: Any) -> None:
-        formatter = argparse.RawDescriptionHelpFormatter
-        options = {"formatter_class": formatter, "allow_abbrev": False, **options}
-        super().__init__(prog, description=description, **options)
-
-    def error(self, message: str) -> NoReturn:
-        unknown = re.search(r"unrecognized arguments:.*?(--[\w-]+)", message)
-        hint = did_you_mean(unknown[1], self._option_string_actions) if unknown else ""
-        raise Error(f"{self.prog}: {message}", hint=hint or f"See {self.prog} --help.")
-
-    def print_help(self, file: Any = None) -> NoReturn:
-        raise HelpWanted(self.format_help().rstrip())
-
-
-class Flag(NamedTuple):
-    """The arguments of one `add_argument`."""
-
-    names: tuple[str, ...]
-    options: Mapping[str, Any]
-
-
-def flag(*names: str, help: str, **options: Any) -> Flag:
-    return Flag(names, {"help": help, **options})
-
-
-def switch(*names: str, help: str) -> Flag:
-    return flag(*names, help=help, action="store_true")
-
-
-def yaml_mapping(what: str) -> Callable[[str], dict[str, Any]]:
-    return lambda text: read_mapping(Origin(what, text))
-
-
-VARS = flag("--vars", type=yaml_mapping("--vars"), metavar="YAML", help="vars for this run only")
-FULL_REFRESH = switch("--full-refresh", "-f", help="rebuild incremental models from nothing")
-REPLACE = switch("--replace", help="overwrite a table that nbtools did not build")
 _NO_RUN = switch("--no-run", help="only define it")
 _NAMED = flag("name", metavar="NAME", help="the name by which ref() and commands know it")
 _LABEL = flag("name", nargs="?", metavar="LABEL", help="another cell with this label replaces it")
@@ -144,20 +100,13 @@ MAGICS: Mapping[str, Magic] = {
 @cache
 def flags_of(magic: str) -> Flags:
     summary, listed, example = MAGICS[magic]
-    parser = Flags(f"%%{magic}", summary, epilog=f"example:\n{example}")
-    for one in listed:
-        parser.add_argument(*one.names, **one.options)
-    return parser
+    return Flags(f"%%{magic}", summary, epilog=f"example:\n{example}").with_flags(listed)
 
 
-def words(line: str) -> list[str]:
-    """As a shell splits them, except that a backslash is itself, as in a Windows path."""
-    lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
-    try:
-        return list(lexer)
-    except ValueError:
-        raise Error(f"A quote is never closed in: {line}") from None
+def definition_in(magic: str, args: argparse.Namespace, text: str) -> Definition:
+    """What a cell defines, given the flags on its line."""
+    options = {name: getattr(args, name) for name in ("project", "dialect") if name in args}
+    return definition(magic, args.name, text, **options)
 
 
 def definition(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import Any
 from nbtools.errors import Error, Origin
 from nbtools.graph.nodes import Node, Ref
 from nbtools.jinja.generic_tests import GenericTest
+from nbtools.jinja.scope import md5
 from nbtools.load.parser import Parser
 
 _CONFIG_KEYS = (
@@ -76,7 +76,7 @@ def _test(
     node = parser.draft(
         "test",
         name,
-        id=f"test.{parser.package}.{name}.{_md5(name + repr(_hashable(metadata)))[-10:]}",
+        id=f"test.{parser.package}.{name}.{md5(name + repr(_hashable(metadata)))[-10:]}",
         body=test,
         properties={
             "test_metadata": metadata,
@@ -114,14 +114,10 @@ def _names(macro: str, tested: Ref, arguments: Mapping[str, Any]) -> tuple[str, 
         )
     ]
     name = f"{head}_" + "__".join(re.sub(r"[^0-9a-zA-Z_]+", "_", value) for value in values)
-    return name, name if len(name) <= _LONGEST_NAME else f"{head[:30]}_{_md5(name)}"
+    return name, name if len(name) <= _LONGEST_NAME else f"{head[:30]}_{md5(name)}"
 
 
 def _hashable(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _hashable(value[key]) for key in sorted(value, key=str)}
     return [_hashable(item) for item in value] if isinstance(value, list) else str(value)
-
-
-def _md5(text: str) -> str:
-    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()

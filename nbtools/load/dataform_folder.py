@@ -11,7 +11,7 @@ from nbtools.errors import Origin
 from nbtools.load.definitions import Definition
 from nbtools.load.folder import Folder
 from nbtools.load.profile import Choice, stand_in, without_profile
-from nbtools.sqlx.workspace import WorkspaceReader
+from nbtools.sqlx.files import WorkspaceReader
 
 if TYPE_CHECKING:
     from nbtools.load.workspace import Workspace

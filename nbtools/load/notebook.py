@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nbtools.errors import Error, Origin
-from nbtools.load import cells, seeds
+from nbtools.load import cells, flags, seeds
 from nbtools.load.definitions import Definition, Key
 from nbtools.load.folder import Folder
 from nbtools.load.profile import MEMORY, Choice, stand_in, without_profile
@@ -32,15 +32,15 @@ class NotebookFolder(Folder):
         self._text = ""
         self._defined: dict[Key, Definition] = {}
         contents = _Contents(path, read_origin(path, path.name))
-        if choice.database is None:
-            choice = replace(choice, database=contents.database)
+        own = {**contents.profile, "database": contents.database}
+        choice = replace(choice, **{key: own[key] for key in own if getattr(choice, key) is None})
         self._opened = open_other(contents.opened, choice) if contents.opened else None
         if self._opened:
             super().__init__(self._opened.root, self._opened.profile)
             return
         # A file, so that one command finds what the last one built.
-        own = stand_in(path.parent, re.sub(r"\W", "_", f"notebook_{path.stem}"))
-        database = own if choice.database is None else choice.database
+        file = stand_in(path.parent, re.sub(r"\W", "_", f"notebook_{path.stem}"))
+        database = file if choice.database is None else choice.database
         super().__init__(path.parent, without_profile(database, target=choice.target or "dev"))
 
     def refresh(self, workspace: Workspace) -> None:
@@ -72,10 +72,11 @@ class _Contents:
         self.definitions: dict[Key, Definition] = {}
         self.database: Any = None
         self.opened: Path | None = None
+        self.profile: dict[str, Any] = {}  # the flags with which it is opened
         for number, source in _code_cells(origin):
             try:
                 self._read(source)
-            except cells.HelpWanted:
+            except flags.HelpWanted:
                 continue
             except Error as error:
                 error.hint = f"{error.hint}\nThis is cell {number} of {path.name}.".strip()
@@ -84,12 +85,11 @@ class _Contents:
     def _read(self, source: str) -> None:
         if magic := _CELL_MAGIC.match(source):
             if magic[1] in _DEFINING_MAGICS:
-                args = cells.flags_of(magic[1]).parse_args(cells.words(magic[2]))
-                options = {key: getattr(args, key) for key in ("project", "dialect") if key in args}
-                self._put(cells.definition(magic[1], args.name, source[magic.end() :], **options))
+                args = cells.flags_of(magic[1]).parse_args(flags.words(magic[2]))
+                self._put(cells.definition_in(magic[1], args, source[magic.end() :]))
             return
         for name, line in _COMMAND.findall(source):
-            words = cells.words(line)
+            words = flags.words(line)
             # A $variable has a value only in a running notebook.
             if words and not any(
                 word.startswith("$") or word in ("-h", "--help") for word in words
@@ -103,14 +103,11 @@ class _Contents:
     def _seed(self, words: list[str]) -> None:
         from nbtools.inputs.files import is_data_file
 
-        flags = cells.Flags("%nb seed", None)
-        for one in (cells.flag("--name", help=""), *seeds.READING_FLAGS):
-            flags.add_argument(*one.names, **one.options)
-        args, others = flags.parse_known_args(words)
-        config = {key: value for key, value in vars(args).items() if value is not None}
-        name = config.pop("name", None)
+        parser = flags.Flags("%nb seed", None).with_flags((seeds.NAME_FLAG, *seeds.READING_FLAGS))
+        args, others = parser.parse_known_args(words)
+        config = flags.given(args, seeds.READING_FLAGS)
         for file in filter(is_data_file, others):  # the others are frames and selectors
-            self._put(seeds.definition(self._file(file), name, config))
+            self._put(seeds.definition(self._file(file), args.name, config))
 
     def _connect(self, words: list[str]) -> None:
         # Only a file: not a variable, and not a cluster, which takes --database to reach.
@@ -118,12 +115,16 @@ class _Contents:
         self.database = self._file(words[0]) if is_file else None
 
     def _open(self, words: list[str]) -> None:
-        path = self._file(words[0])
+        listed = (flags.flag("path", help=""), flags.DATABASE, *flags.PROFILE)
+        args = flags.Flags("%nb open", None).with_flags(listed).parse_args(words)
+        path = self._file(args.path)
         if path.suffix.lower() == ".ipynb":
             raise Error("A notebook that opens another notebook cannot be a project.")
-        self.opened, self.database = path, None
-        if "--database" in words[:-1]:
-            self._connect(words[words.index("--database") + 1 :])
+        self.opened, self.database, self.profile = path, None, flags.given(args, flags.PROFILE)
+        if args.profiles_dir:
+            self.profile["profiles_dir"] = self._file(args.profiles_dir)
+        if args.database:
+            self._connect([args.database])
 
     def _drop(self, words: list[str]) -> None:
         self.definitions = {k: one for k, one in self.definitions.items() if one.name != words[0]}

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from nbtools.errors import Error, Origin
+from nbtools.inputs.yaml_text import read_mapping
 from nbtools.load.project_files import PROJECT_FILE, Package, read_origin, rendered
-from nbtools.load.yaml_text import read_mapping
 
 LISTS = ("packages.yml", "dependencies.yml")
 BUILT_IN = "dbt_utils"

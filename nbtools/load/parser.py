@@ -10,6 +10,7 @@ from nbtools import dialects
 from nbtools.errors import Error, Origin
 from nbtools.graph import config as configs
 from nbtools.graph.nodes import Kind, Node, Ref
+from nbtools.graph.slips import slips
 from nbtools.jinja.context import Context
 from nbtools.jinja.manifest import node_dict
 from nbtools.jinja.parsing import ParseContext
@@ -99,7 +100,7 @@ class Parser:
 
     def _check_for_slips(self, config: configs.Config, within: Definition) -> None:
         origin = within.origin
-        for key, written, meant in configs.slips(config):
+        for key, written, meant in slips(config):
             if key == written or not self._is_custom(key, written):
                 what = "a config" if key == written else f"a value of {key}"
                 error = Error(
@@ -143,14 +144,14 @@ class Parser:
             database, schema, alias = self._place(node, context)
         finally:
             self.reads |= context.reads
-        slips, self._slips = dict.fromkeys(self._slips), []
+        noticed, self._slips = dict.fromkeys(self._slips), []
         return replace(
             node,
             database=database,
             schema=schema,
             alias=alias,
             reads=frozenset(context.reads),
-            slips=tuple(slips),
+            slips=tuple(noticed),
             fingerprint=self._fingerprint(node),
         )
 

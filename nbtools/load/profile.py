@@ -11,8 +11,8 @@ from typing import Any
 
 from nbtools.engines.relation import quote
 from nbtools.errors import Error, Origin, did_you_mean
+from nbtools.inputs.yaml_text import read_mapping
 from nbtools.load.project_files import read_origin, rendered
-from nbtools.load.yaml_text import read_mapping
 
 MEMORY = ":memory:"
 _UNSUPPORTED = ("plugins", "filesystems", "remote", "module_paths", "use_credential_provider")

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nbtools.errors import Error, Origin
+from nbtools.inputs.stamps import Stamp
+from nbtools.inputs.yaml_text import read_mapping
 from nbtools.jinja.context import Context
 from nbtools.jinja.scope import Invocation, Scope
 from nbtools.load.definitions import Definition
-from nbtools.load.yaml_text import read_mapping
 
 PROJECT_FILE = "dbt_project.yml"
 _DEFAULT_FOLDERS = {
@@ -38,16 +39,6 @@ _KINDS_IN_TEST_FOLDERS = {
     "generic": {".sql": "macros", **_EVERYWHERE},
     "fixtures": {".sql": "fixture", ".csv": "fixture"},
 }
-
-
-class Stamp(NamedTuple):
-    modified_ns: int
-    size: int
-
-    @classmethod
-    def of(cls, file: Path | os.DirEntry[str]) -> Stamp:
-        status = file.stat()
-        return cls(status.st_mtime_ns, status.st_size)
 
 
 class File(NamedTuple):

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from nbtools.errors import Error, Origin, did_you_mean
-from nbtools.graph.config import one_slip_from
+from nbtools.graph.slips import one_slip_from
+from nbtools.inputs.yaml_text import read_mapping
 from nbtools.load.definitions import Definition
-from nbtools.load.yaml_text import read_mapping
 
 ENTRY = "entry:"  # the kind of such a definition is this and its section
 SECTIONS = (

@@ -9,9 +9,11 @@ from typing import Any
 
 from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.inputs.frames import is_frame
-from nbtools.load.cells import checked_name, flag, yaml_mapping
+from nbtools.load.cells import checked_name
 from nbtools.load.definitions import Definition
+from nbtools.load.flags import flag, yaml_mapping
 
+NAME_FLAG = flag("--name", help="the seed's name; by default, the file's")
 READING_FLAGS = (
     flag("--delimiter", help="the character between fields"),
     flag("--encoding", help="such as utf-8 or cp1252"),

@@ -15,6 +15,7 @@ from typing import Any
 from nbtools.errors import Error
 from nbtools.graph.dag import Graph
 from nbtools.graph.nodes import Node
+from nbtools.inputs.yaml_text import read_mapping
 from nbtools.jinja import failures, sandbox
 from nbtools.jinja.context import Context
 from nbtools.jinja.macros import Macro, blocks, read_macros
@@ -22,7 +23,6 @@ from nbtools.jinja.scope import NOTEBOOK, Invocation, Scope
 from nbtools.load import derive, properties
 from nbtools.load.definitions import Definition, Key
 from nbtools.load.parser import Parser
-from nbtools.load.yaml_text import read_mapping
 
 _MODEL_KINDS = ("model", "python")
 _LANGUAGES = (*_MODEL_KINDS, "snapshots", "sqlx")

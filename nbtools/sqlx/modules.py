@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from nbtools.errors import Error, Origin
+from nbtools.inputs.yaml_text import read_yaml
 from nbtools.sqlx.lexer import Code, SqlxFile, lex
 
 BUILT_INS = ("self", "ref", "resolve", "name", "when", "incremental", "schema", "database")
@@ -56,25 +57,10 @@ def as_module(path: str, origin: Origin) -> Module:
     if file.suffix in (".sql", ".md"):
         key = "query" if file.suffix == ".sql" else "contents"
         return Module(origin, f"exports.{key} = {json.dumps(origin.text)};")
-    content = parse_data(origin)
+    content = read_yaml(origin)
     if file.name == "actions.yaml" and is_definition(path):
         return _actions_module(content, origin)
     return Module(origin, f"exports.asJson = {json.dumps(content, default=str)};")
-
-
-def parse_data(origin: Origin) -> Any:
-    """Read YAML. Aliases are refused: a few of them can stand for gigabytes of JSON."""
-    import yaml
-
-    try:
-        for event in yaml.parse(origin.text, yaml.SafeLoader):
-            if isinstance(event, yaml.AliasEvent):
-                raise Error(f"The YAML alias *{event.anchor} is not supported.", origin=origin)
-        return yaml.safe_load(origin.text)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        message = f"This is not valid YAML: {getattr(error, 'problem', error)}."
-        raise Error(message, origin=origin, line=mark and mark.line + 1) from None
 
 
 def _sqlx_module(name: str, origin: Origin) -> Module:

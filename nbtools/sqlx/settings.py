@@ -10,8 +10,6 @@ from typing import Any
 from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.sqlx.actions import Target
 
-SETTINGS_FILES = ("workflow_settings.yaml", "dataform.json")
-
 # Keys of workflow_settings.yaml, and their names in dataform.json and `dataform.projectConfig`.
 _RENAMED = {
     "defaultProject": "defaultDatabase",

@@ -9,10 +9,10 @@ import nbtools
 from nbtools.engines import sqltext
 from nbtools.errors import Origin
 from nbtools.graph import selection
-from nbtools.graph.config import slips
+from nbtools.graph.slips import slips
 from nbtools.jinja.context import Context
 from nbtools.jinja.scope import Scope
-from nbtools.load import cells
+from nbtools.load import cells, flags
 from nbtools.load.workspace import Workspace
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
@@ -96,7 +96,7 @@ def test_any_selector_selects_or_gets_a_clear_error(text):
 @given(st.lists(st.sampled_from([*"'\"\\ a{}:$=-", "--vars", "--no-run", "--dialect", "-f"])))
 def test_any_magic_line_parses_or_gets_a_clear_error(parts):
     try:
-        args = cells.flags_of("model").parse_args(cells.words("".join(parts)))
+        args = cells.flags_of("model").parse_args(flags.words("".join(parts)))
     except nbtools.Error as error:
         assert "Traceback" not in str(error)
     else:

@@ -183,9 +183,9 @@ def test_a_path_is_not_a_pattern(write):
     assert load(write("n\n1\n", "it's [1].csv"))[1] == [(1,)]
 
 
-def test_a_missing_file_suggests_its_neighbour(write):
+def test_a_missing_file_suggests_its_neighbour(write, project):
     with pytest.raises(Error, match=r"Did you mean '.*rides\.csv'"):
-        load(write(CLEAN).with_name("ride.csv"))
+        project.seed(write(CLEAN).with_name("ride.csv"))
 
 
 def test_a_workbook_is_read_from_its_first_table(tmp_path):

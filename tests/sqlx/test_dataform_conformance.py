@@ -6,8 +6,10 @@ import pytest
 import yaml
 
 from nbtools.errors import Error
+from nbtools.sqlx.compiler import compile_files
+from nbtools.sqlx.files import WorkspaceReader
 from nbtools.sqlx.graph_json import graph_json
-from nbtools.sqlx.workspace import read_workspace
+from nbtools.sqlx.linker import link
 
 CASES = {
     path.stem: yaml.safe_load(path.read_text(encoding="utf-8"))
@@ -80,8 +82,8 @@ def without_generated_sql(graph):
 
 
 def compiled(folder):
-    read = read_workspace(folder)
-    return graph_json(read.compile(), read.settings)
+    read = WorkspaceReader(folder).read()
+    return graph_json(link(compile_files(read.files, read.settings)), read.settings)
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if "error" not in CASES[name]["expect"]])

@@ -2,7 +2,9 @@ import pytest
 
 from nbtools.errors import Error
 from nbtools.sqlx import sandbox
-from nbtools.sqlx.workspace import read_workspace
+from nbtools.sqlx.compiler import compile_files
+from nbtools.sqlx.files import WorkspaceReader
+from nbtools.sqlx.linker import link
 
 TABLE = 'config { type: "table" }\n'
 A = "definitions/a.sqlx"
@@ -85,9 +87,14 @@ FAULTS = {  # files, where the error points, and what it must say
 }
 
 
+def actions_of(folder):
+    read = WorkspaceReader(folder).read()
+    return link(compile_files(read.files, read.settings))
+
+
 def error_of(folder):
     with pytest.raises(Error) as caught:
-        read_workspace(folder).compile()
+        actions_of(folder)
     return str(caught.value)
 
 
@@ -127,5 +134,5 @@ def test_an_installed_package_can_be_required(workspace):
         "node_modules/one/index.js": 'module.exports = "select 1"',
         "definitions/a.js": 'require("maker")("made")',
     }
-    (action,) = read_workspace(workspace(files)).compile()
+    (action,) = actions_of(workspace(files))
     assert (action.target.name, action.full.statements[0].text) == ("made", "select 1")

@@ -4,7 +4,7 @@ import pytest
 
 from nbtools import Error, commands, views
 from nbtools.commands.help import examples
-from nbtools.load.cells import words
+from nbtools.load.flags import words
 
 
 @pytest.mark.parametrize(

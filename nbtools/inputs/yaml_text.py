@@ -11,12 +11,20 @@ from nbtools.errors import Error, Origin
 
 DEEPEST_NESTING = 100
 MOST_VALUES = 1_000_000
+_CHARACTERS_A_VALUE = 100
 _TOO_FEW_TO_NEST = 1_000
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BARE_JINJA = re.compile(r"[:-]\s+\{[{%]")
 
 
 def read_mapping(origin: Origin) -> dict[str, Any]:
+    document = read_yaml(origin)
+    if not isinstance(document, dict | None):
+        raise Error("Expected YAML of the form `key: value`.", origin=origin)
+    return document or {}
+
+
+def read_yaml(origin: Origin) -> Any:
     try:
         _refuse_deep_nesting(origin)
         document = yaml.load(origin.text, _LOADER)
@@ -29,11 +37,9 @@ def read_mapping(origin: Origin) -> dict[str, Any]:
         raise Error(
             f"This is not valid YAML: {problem}.", origin=origin, line=line, hint=hint
         ) from None
-    if not isinstance(document, dict | None):
-        raise Error("Expected YAML of the form `key: value`.", origin=origin)
     if "*" in origin.text:
         _refuse_endless_aliases(document, origin)
-    return document or {}
+    return document
 
 
 def _refuse_deep_nesting(origin: Origin) -> None:
@@ -49,11 +55,12 @@ def _refuse_deep_nesting(origin: Origin) -> None:
 
 
 def _refuse_endless_aliases(document: Any, origin: Origin) -> None:
-    waiting = [document]
-    for _ in range(MOST_VALUES):
-        if not waiting:
-            return
+    """A few aliases can stand for gigabytes."""
+    waiting, size = [document], 0
+    while waiting and size <= MOST_VALUES:
         value = waiting.pop()
-        if isinstance(value, dict | list):
+        size += 1 + (len(value) // _CHARACTERS_A_VALUE if isinstance(value, str | bytes) else 0)
+        if isinstance(value, dict | list | tuple):
             waiting += value.values() if isinstance(value, dict) else value
-    raise Error(f"This YAML's aliases make more than {MOST_VALUES:,} values.", origin=origin)
+    if size > MOST_VALUES:
+        raise Error(f"This YAML's aliases make more than {MOST_VALUES:,} values.", origin=origin)

@@ -1,4 +1,4 @@
-"""A Dataform workspace: its files, read from a folder, and what they compile to."""
+"""A Dataform workspace's files and settings, read from its folder."""
 
 from __future__ import annotations
 
@@ -11,47 +11,38 @@ from pathlib import Path
 from typing import Any
 
 from nbtools.errors import Error, Origin
-from nbtools.sqlx.actions import Action
-from nbtools.sqlx.modules import parse_data
-from nbtools.sqlx.settings import SETTINGS_FILES, Settings, read_settings
+from nbtools.inputs.stamps import CLOCK_TICK_NS, Stamp
+from nbtools.inputs.yaml_text import read_yaml
+from nbtools.sqlx import SETTINGS_FILES
+from nbtools.sqlx.settings import Settings, read_settings
 
 MAX_MEGABYTES = 64
 
 _CODE = (".js", ".json")
 _CONTENT = (*_CODE, ".sqlx", ".sql", ".md", ".yaml", ".yml")
 _NOT_CODE = ("node_modules", "package-lock.json", "target", "venv")
-_CLOCK_STEP_NS = 20_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class Workspace:
+class WorkspaceFiles:
     settings: Settings
     files: Mapping[str, Origin]  # by path from the root, with forward slashes
 
-    def compile(self, vars: Mapping[str, Any] | None = None) -> list[Action]:
-        """Every action, linked; or an error that lists what Dataform would refuse."""
-        from nbtools.sqlx.compiler import compile_files
-        from nbtools.sqlx.linker import link
-
-        return link(compile_files(self.files, self.settings.with_vars(vars or {})))
-
 
 class WorkspaceReader:
-    """Gives the same Workspace until a file changes."""
+    """Gives the same WorkspaceFiles until a file changes."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._last: tuple[dict[str, tuple[int, int]], int, Workspace] | None = None
+        self._last: tuple[dict[str, Stamp], int, WorkspaceFiles] | None = None
 
-    def read(self) -> Workspace:
+    def read(self) -> WorkspaceFiles:
         now = time.time_ns()
         try:
-            stats = {entry.path: entry.stat() for entry in _entries(self._folder)}
+            stamps = {entry.path: Stamp.of(entry) for entry in _entries(self._folder)}
         except OSError as error:
             raise Error(f"Cannot read the workspace: {error}.") from None
-        stamps = {path: (stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()}
-        # A file's time moves in steps, so one that was new when read may have changed since.
-        settled = max(stamps.values(), default=(0, 0))[0] + _CLOCK_STEP_NS
+        settled = max(stamps.values(), default=(0, 0))[0] + CLOCK_TICK_NS
         if self._last and self._last[0] == stamps and settled < self._last[1]:
             return self._last[2]
         if sum(size for _, size in stamps.values()) > MAX_MEGABYTES << 20:
@@ -62,18 +53,14 @@ class WorkspaceReader:
         self._last = stamps, now, workspace
         return workspace
 
-    def _parsed(self, origins: list[Origin]) -> Workspace:
+    def _parsed(self, origins: list[Origin]) -> WorkspaceFiles:
         files = {origin.label: origin for origin in origins}
         names = [name for name in SETTINGS_FILES if name in files]
         if len(names) != 1:
             raise Error(f"{self._folder} must have exactly one of {' and '.join(SETTINGS_FILES)}.")
         origin = files[names[0]]
-        written = _parse_json(origin) if names[0].endswith(".json") else parse_data(origin)
-        return Workspace(read_settings(names[0], written, origin), files)
-
-
-def read_workspace(folder: Path) -> Workspace:
-    return WorkspaceReader(folder).read()
+        written = _parse_json(origin) if names[0].endswith(".json") else read_yaml(origin)
+        return WorkspaceFiles(read_settings(names[0], written, origin), files)
 
 
 def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
