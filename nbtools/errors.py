@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -44,7 +45,7 @@ class Origin:
             return self.whole.quote(line)
         index = line - self.first_line
         lines = self.text.split("\n")
-        text = lines[index].rstrip() if 0 <= index < len(lines) else ""
+        text = scrub(lines[index]).rstrip() if 0 <= index < len(lines) else ""
         if len(text) > _LONGEST_QUOTE:
             text = text[:_LONGEST_QUOTE] + "…"
         return text and f"    {line} | {text}"
@@ -78,6 +79,9 @@ class Error(Exception):
         quote = self.origin.quote(self.line) if self.origin and self.line else ""
         return scrub("\n".join(part for part in (head, quote, self.hint) if part))
 
+    def __repr__(self) -> str:
+        return scrub(super().__repr__())
+
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a Python traceback."""
         return str(self).split("\n")
@@ -110,5 +114,12 @@ def scrub(text: str) -> str:
 
 @lru_cache(maxsize=1)
 def _secrets(_environment: object) -> list[str]:
-    secrets = [os.environ[name] for name in os.environ if name.startswith(SECRET_PREFIX)]
-    return sorted(filter(str.strip, secrets), key=len, reverse=True)
+    secrets = (os.environ[name] for name in os.environ if name.startswith(SECRET_PREFIX))
+    spellings = {one for secret in filter(str.strip, secrets) for one in _spellings(secret)}
+    return sorted(spellings, key=len, reverse=True)
+
+
+def _spellings(text: str) -> tuple[str, ...]:
+    """As it is, and as it stands between the quotes of SQL, CSV, JSON and Python."""
+    in_sql = (text.replace(mark, mark * 2) for mark in "'\"")
+    return text, *in_sql, json.dumps(text)[1:-1], repr(text)[1:-1]

@@ -162,9 +162,23 @@ def _as_word(name: str, value: Any) -> str:
     if isinstance(value, dict):
         import yaml
 
-        return yaml.safe_dump(value)
+        try:
+            return yaml.safe_dump(_plain(value))
+        except (yaml.YAMLError, RecursionError):
+            raise Error(f"${name} may hold only text, numbers, dates, lists and dicts.") from None
     # Commands look a frame or a connection up by its name.
     return name if hasattr(value, "columns") or hasattr(value, "cursor") else str(value)
+
+
+def _plain(value: Any) -> Any:
+    """With Python's own types for those of NumPy and pandas, as `frame.day.max()` gives."""
+    if isinstance(value, dict):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if hasattr(value, "to_pydatetime"):
+        return value.to_pydatetime()
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value
 
 
 def load(shell: InteractiveShell) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from nbtools.errors import scrub
 from nbtools.graph.nodes import Node
 from nbtools.load import cells, seeds
 from nbtools.load.definitions import Definition, Key
@@ -162,18 +163,22 @@ class Project(Workbench):
     # Looking
 
     def ls(
-        self, select: Selectors = None, exclude: Selectors = None, vars: Vars = None
+        self,
+        select: Selectors = None,
+        exclude: Selectors = None,
+        vars: Vars = None,
+        indirect_selection: str = "eager",
     ) -> list[Node]:
         def task(session: Session) -> list[Node]:
             self.workspace.check()
-            return tasks.select(session, _words(select), _words(exclude))[0]
+            return tasks.select(session, _words(select), _words(exclude), indirect_selection)[0]
 
         return self.work(task, "list", vars)
 
     def compile(self, name: str, full_refresh: bool = False, vars: Vars = None) -> str:
         """The SQL that a run would send now."""
         return self.work(
-            lambda session: session.compile(session.node(name)).sql,
+            lambda session: scrub(session.compile(session.node(name)).sql),
             "compile",
             vars,
             full_refresh=full_refresh,

@@ -9,6 +9,7 @@ from nbtools.commands import command
 from nbtools.commands.run import KINDS, NAMES, SELECTION, is_wanted
 from nbtools.errors import Origin
 from nbtools.graph.nodes import Node
+from nbtools.graph.selection import NAMED_BY_KIND
 from nbtools.jinja.manifest import node_dict
 from nbtools.load.flags import FULL_REFRESH, VARS, flag, switch
 from nbtools.project import Project
@@ -91,7 +92,7 @@ def _compiled(session: Session, node: Node) -> NodeResult:
 )
 def ls(project: Project, args: Namespace) -> Notice:
     """List the nodes that selectors choose."""
-    nodes = project.ls(args.names + args.select, args.exclude, args.vars)
+    nodes = project.ls(args.names + args.select, args.exclude, args.vars, args.indirect_selection)
     nodes = [node for node in nodes if is_wanted(args, node.kind)]
     if not args.resource_type:
         nodes = [node for node in nodes if node.kind not in _UNLISTED or node.language == "sqlx"]
@@ -105,6 +106,6 @@ def _listed(project: Project, node: Node, output: str) -> str:
         return json.dumps({key: entry.get(key) for key in _JSON_KEYS}, default=str)
     if output != "selector":
         return node.name if output == "name" else node.path
-    if node.kind in ("source", "exposure", "metric", "unit_test"):
+    if node.kind in ("source", *NAMED_BY_KIND):
         return f"{node.kind}:{node.package}.{node.name}"
     return ".".join(node.fqn)

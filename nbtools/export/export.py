@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from nbtools.engines.relation import Relation
-from nbtools.errors import Error
+from nbtools.errors import Error, scrub
 from nbtools.export import tables, texts
 from nbtools.export.reach import Reach, Reacher
 from nbtools.export.writing import write_files
@@ -70,6 +70,9 @@ class _Plan:
         self._add_outside_tables()
         self._add_packages()
         self._add_project()
+        for name in (name for name, text in self.files.items() if scrub(text) != text):
+            message = f"{name} would hold the value of a secret, and has ***** in its place."
+            self.findings.append(Finding("not-portable", message, "Mend that file by hand."))
 
     def _add(self, definition: Definition) -> None:
         workspace, kind = self._workspace, definition.kind

@@ -140,6 +140,7 @@ def project_layers(tree: Any, fqn: Iterable[str]) -> Iterator[Config]:
         yield {
             str(key).lstrip("+ "): value
             for key, value in tree.items()
-            if str(key).startswith("+") or not isinstance(value, Mapping | None)
+            if str(key).startswith("+")
+            or (key in KEYS if value is None else not isinstance(value, Mapping))
         }
         tree = tree.get(next(steps, None))

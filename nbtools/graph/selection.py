@@ -15,6 +15,7 @@ from nbtools.graph.nodes import Node
 
 Method = Callable[[Node, str], bool]
 INDIRECT_MODES = ("eager", "cautious", "buildable", "empty")
+NAMED_BY_KIND = ("exposure", "metric", "saved_query", "semantic_model", "unit_test")
 _TERM = re.compile(
     r"(?P<at>@)?(?:(?P<up>[0-9]{0,6})\+)?(?:(?P<method>[\w.]+):)?"
     r"(?P<value>[^+@:].*?)(?:\+(?P<down>[0-9]{0,6}))?"
@@ -186,5 +187,5 @@ _METHODS: Mapping[str, Method] = {
     "group": lambda node, value: _config(node.config, ["group"], value),
     "access": lambda node, value: _config(node.config, ["access"], value),
     "test_name": lambda node, value: _config(node.properties, ["test_metadata", "name"], value),
-    **{kind: _of_kind(kind) for kind in ("exposure", "metric", "unit_test")},
+    **{kind: _of_kind(kind) for kind in NAMED_BY_KIND},
 }

@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 import yaml
 
 from nbtools.errors import Error
+from nbtools.jinja import patterns
 from nbtools.jinja.sandbox import MACROS, paced
 from nbtools.jinja.scope import md5
 
@@ -76,7 +77,7 @@ def _paced(function: Callable[..., Iterator[Any]]) -> Callable[..., Iterator[Any
 
 class Modules:
     datetime = _members(datetime, ("date", "datetime", "time", "timedelta", "tzinfo", "timezone"))
-    re = _members(re, re.__all__)
+    re = SimpleNamespace(**{name: patterns.limited(name) for name in re.__all__})
     itertools = SimpleNamespace(
         tee=itertools.tee,
         **{

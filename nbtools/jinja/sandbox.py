@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextvars import ContextVar
 from functools import lru_cache
@@ -15,10 +16,13 @@ from jinja2.utils import missing
 from jinja2.visitor import NodeTransformer
 
 from nbtools.errors import Error
+from nbtools.jinja import patterns
 
 LARGEST_VALUE = 20_000_000  # characters of a text, or items of a list
 MOST_STEPS = 2_000_000  # turns of loops, for one node
 DEEPEST_CALLS = 64
+_CHARACTERS_A_STEP = 100
+_GROWING_FILTERS = frozenset({"join", "replace", "format", "indent", "string", "tojson"})
 
 
 class Rendering(Protocol):
@@ -67,6 +71,13 @@ def _keep(value: Any) -> Kept:
     return kept
 
 
+def _printed(value: Any) -> Any:
+    """Output piles up before it is joined and measured, so a long one counts as many steps."""
+    if type(value) is str and len(value) > _CHARACTERS_A_STEP and (now := rendering.get(None)):
+        now.spend(len(value) // _CHARACTERS_A_STEP)
+    return value
+
+
 def _refuse_size(size: int) -> None:
     if size > LARGEST_VALUE:
         raise Error(f"A value here grows past the limit of {LARGEST_VALUE:,} characters or items.")
@@ -95,6 +106,10 @@ class _Limits(NodeTransformer):
     def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
         return _through("_bounded", self.generic_visit(node))
 
+    def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
+        visited = self.generic_visit(node)
+        return _through("_bounded", visited) if node.name in _GROWING_FILTERS else visited
+
 
 def _through(filter_name: str, node: nodes.Node) -> nodes.Filter:
     return nodes.Filter(node, filter_name, [], [], None, None, lineno=node.lineno)
@@ -107,7 +122,7 @@ class Sandbox(SandboxedEnvironment):
         super().__init__(
             extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
             undefined=undefined,
-            finalize=_keep if native else None,
+            finalize=_keep if native else _printed,
             optimized=False,
         )
         if native:  # as in dbt, a constant such as 1 + 1 is folded, and so becomes text
@@ -134,8 +149,11 @@ class Sandbox(SandboxedEnvironment):
         return _bounded(super().call_binop(context, operator, left, right))
 
     def call(__self, __context: Any, __obj: Any, *args: Any, **kwargs: Any) -> Any:
+        owner = getattr(__obj, "__self__", None)
+        if isinstance(owner, re.Pattern):
+            patterns.try_first(owner, __obj.__name__, (*args, *kwargs.values()))
         result = super().call(__context, __obj, *args, **kwargs)
-        _bounded(getattr(__obj, "__self__", None))  # a list that was extended
+        _bounded(owner)  # a list that was extended
         return _bounded(result)
 
     @lru_cache(maxsize=4096)  # noqa: B019  (the environments last as long as the process)

@@ -49,9 +49,9 @@ class Workspace:
     @property
     def graph(self) -> Graph:
         while self._dirty:
-            waiting, self._dirty = self._dirty, {}
-            for key in waiting:
+            for key in list(self._dirty):
                 self._derive(key)
+                del self._dirty[key]  # only now, so that Stop leaves the rest waiting
         return self._graph
 
     def define(

@@ -66,6 +66,19 @@ MISTAKES = {  # the model's text; the line that is quoted; what else is said
     "endless iterator": ("\n{{ modules.itertools.count() | list }}", 2, "steps"),
     "huge text": ("\n{{ 'a' * 10**10 }}", 2, "limit"),
     "huge number": ("\n{{ 9 ** (9 ** 9) }}", 2, "limit"),
+    "piles of output": ("\n{% for _ in range(999) %}{{ 'a' * 10**7 }}{% endfor %}", 2, "steps"),
+    "endless search": ("\n{{ modules.re.sub('(a+)+$', '', 'a' * 99 ~ 'b') }}", 2, "0.2 seconds"),
+    "endless compiled search": (
+        "\n{{ execute and modules.re.compile('a*' * 20 ~ '$').match('a' * 99 ~ 'b') }}",
+        2,
+        "0.2 seconds",
+    ),
+    "doubling by a filter": (
+        "{% set n = namespace(s='a') %}\n"
+        "{% for _ in range(99) %}{% set n.s = [n.s, n.s] | join %}{% endfor %}",
+        2,
+        "limit",
+    ),
     "doubling text": (
         "{% set n = namespace(s='a') %}\n"
         "{% for _ in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
@@ -78,6 +91,7 @@ MISTAKES = {  # the model's text; the line that is quoted; what else is said
 @pytest.fixture
 def shop(project, monkeypatch):
     monkeypatch.setattr("nbtools.jinja.sandbox.MOST_STEPS", 5_000)
+    monkeypatch.setattr("nbtools.jinja.patterns.SECONDS", 0.2)
     project.model("orders", "select 1 as id, 2 as amount")
     project.model("inlined", "{{ config(materialized='ephemeral') }}\n\n\nselect 1 as id")
     project.macros(
@@ -167,3 +181,8 @@ def test_a_secret_is_in_no_output_or_record(shell, monkeypatch, capsys):
         shell.run_cell_magic("query", "", f"select '{secret}'::int")
     stored = nbtools.current().connection.execute("from _nbtools.runs, _nbtools.builds").fetchall()
     assert "hunter2" not in f"{capsys.readouterr().out}{raised.value}{stored}"
+
+
+def test_a_search_that_is_tried_first_gives_its_result(shop):
+    shop.model("found", "{{ modules.re.sub('(a+)+', 'x', 'bAa', flags=modules.re.I) }}")
+    assert shop.compile("found") == "bx"
