@@ -41,7 +41,7 @@ test: install ## Run the tests, and every notebook under nbval
 
 test-spark: install ## Run the engine's tests on a local Spark cluster; needs Java 17
 	$(BIN)/python -m benchmarks.peers spark
-	TEST_ENGINE=spark $(BIN)/pytest tests/engines tests/engines/spark
+	TEST_ENGINE=spark $(BIN)/pytest tests/engines
 
 lint: install ## Check style, types and the layers
 	$(BIN)/ruff check .

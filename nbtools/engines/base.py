@@ -86,6 +86,10 @@ class Engine(ABC):
         """SQL for a value's text in a form that no collation makes equal to another."""
         return f"cast(cast({value} as string) as binary)"
 
+    def hashed(self, values: Sequence[str]) -> str:
+        """SQL for a 64-bit hash of these values."""
+        return f"hash({', '.join(values)})"
+
     def repeated(self, count: str) -> str:
         """A select item that repeats its row `count` times."""
         return f"explode(sequence(1, {count}))"

@@ -58,16 +58,16 @@ def _survives(value: str, source: str, target: str) -> str:
             return f"{stored} is not null"
 
 
-def run_strategy(engine: Engine, script: str, *, keys_are_unique: bool = False) -> None:
+def run_strategy(engine: Engine, script: str, key: str, *, keys_are_unique: bool) -> None:
     """Run a strategy's statements, refusing a MERGE of two different rows into one."""
     for statement in engine.user_statements(script):
         write = None if keys_are_unique else Write.of(statement)
         if write and write.merge:
-            _refuse_ambiguous_merge(engine, write, write.merge)
+            _refuse_ambiguous_merge(engine, write, write.merge, key)
         engine.execute(statement)
 
 
-def _refuse_ambiguous_merge(engine: Engine, write: Write, merge: Merge) -> None:
+def _refuse_ambiguous_merge(engine: Engine, write: Write, merge: Merge, key: str) -> None:
     matched = [when for when in merge.whens if when.case == "matched"]
     if not any(when.verb == "update" for when in matched):
         return
@@ -78,7 +78,7 @@ def _refuse_ambiguous_merge(engine: Engine, write: Write, merge: Merge) -> None:
     arriving = engine.changes.terms(columns, source)
     rank = f"dense_rank() over (partition by {', '.join(stored)} order by {', '.join(arriving)})"
     pairs = (
-        f"select {source}.*, {rank} as _nbtools_rank, hash({', '.join(stored)}) as _nbtools_row"
+        f"select {source}.*, {rank} as _nbtools_rank, {engine.hashed(stored)} as _nbtools_row"
         f" from {write.target} join {merge.source} on {merge.condition}"
         f" where case {acts} else false end"
     )
@@ -94,7 +94,7 @@ def _refuse_ambiguous_merge(engine: Engine, write: Write, merge: Merge) -> None:
             "The merge would update one stored row from several different rows, and which of"
             f" them wins is chance, so nothing was changed:\n{_listed(rivals)}",
             hint="Keep one row for each unique_key, as with: qualify row_number() over"
-            " (partition by KEY order by UPDATED_AT desc) = 1",
+            f" (partition by {key or 'KEY'} order by UPDATED_AT desc) = 1",
         )
 
 

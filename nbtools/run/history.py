@@ -102,8 +102,10 @@ def checksum(
         row_count = engine.count(table)
         if row_count > most_rows:
             return row_count, ""
-    terms = ", ".join(engine.changes.terms(engine.columns(table), "r"))
-    [(row_count, digest)] = engine.rows(f"select count(*), sum(hash({terms})) from {table} as r")
+    hashed = engine.hashed(engine.changes.terms(engine.columns(table), "r"))
+    [(row_count, digest)] = engine.rows(
+        f"select count(*), sum(cast({hashed} as decimal(20, 0))) from {table} as r"
+    )
     return row_count, str(digest)
 
 

@@ -119,7 +119,7 @@ def load(
 
     is_safe = strategy == "merge" and keys is not None and keys.is_unique
     try:
-        guards.run_strategy(engine, script, keys_are_unique=is_safe)
+        guards.run_strategy(engine, script, str(keys.key) if keys else "", keys_are_unique=is_safe)
     except DatabaseError as error:
         raise _explained(job, error, schema_change.only_in(stored, arriving)) from None
     if keys and engine.find(batch):

@@ -36,9 +36,10 @@ class KeyCheck:
     @cached_property
     def _census(self) -> tuple[int, int, int]:
         """Rows, rows with a NULL key, and distinct keys; a hash collision costs a closer look."""
+        key = self.engine.hashed(self._parts)
         [(rows, nulls, keys)] = self.engine.rows(
             f"select count(*), count(case when {self._has_null} then 1 end), count(distinct case"
-            f" when not ({self._has_null}) then hash({self._listed}) end) from {self.rows}"
+            f" when not ({self._has_null}) then {key} end) from {self.rows}"
         )
         return rows, nulls, keys
 

@@ -151,7 +151,7 @@ class Pairing:
             bits = f"bit_or(cast(1 as bigint) << cast({key[0]} & 31 as int))"
             words = f"select count(*) as n, {bits} as bits from {rows} as r group by {key[0]} >> 5"
             return f"select coalesce(sum(n), 0), sum(bit_count(bits)) from ({words}) as words"
-        keys = f"count(distinct hash({', '.join(key)}))" if self._is_keyed else "0"
+        keys = f"count(distinct {self._engine.hashed(key)})" if self._is_keyed else "0"
         return f"select count(*), {keys} from {rows} as r"
 
     def _key_identity(self, side: str) -> list[str]:

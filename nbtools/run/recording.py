@@ -246,8 +246,8 @@ class _Record:
             return None
         if seen.new:
             terms = (self.engine.changes.terms(self.detail.new_columns, alias) for alias in "sn")
-            stored, written = map(", ".join, terms)
-            select += f" anti join {seen.new.relation} as n on hash({stored}) = hash({written})"
+            stored, written = map(self.engine.hashed, terms)
+            select += f" anti join {seen.new.relation} as n on {stored} = {written}"
         return Table.of(*self.engine.sample(select, 5), total)
 
 

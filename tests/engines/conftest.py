@@ -8,6 +8,7 @@ import nbtools
 from benchmarks import spark_cluster
 
 ON_SPARK = os.environ.get("TEST_ENGINE") == "spark"
+collect_ignore = [] if ON_SPARK else ["spark"]
 
 
 @pytest.fixture(scope="session")

@@ -112,3 +112,41 @@ def test_replay_finds_the_late_row(sourced, engine):
     steps = sourced.replay("orders", source="shop.raw", by="status")
     assert [step.drift.inserted.id.tolist() for step in steps] == [[], [1]]
     assert sourced.lineage("orders", "id").sources == {"shop.raw.id"}
+
+
+def test_a_python_model_works_on_the_engines_own_frames(sourced, engine):
+    code = "def model(dbt, session):\n    return dbt.source('shop', 'raw').filter('id > 1')"
+    sourced.model("later", code)
+    sourced.run("later")
+    assert engine.rows("select id from later") == [(2,)]
+
+
+def test_a_contract_is_enforced(sourced):
+    sourced.yaml(
+        "models: [{name: ids, config: {materialized: table, contract: {enforced: true}},"
+        " columns: [{name: id, data_type: int}]}]"
+    )
+    sourced.model("ids", "select id from {{ source('shop', 'raw') }}")
+    assert sourced.run("ids")[0].row_count == 2
+    sourced.model("ids", "select status as id from {{ source('shop', 'raw') }}")
+    with pytest.raises(Error, match="contract"):
+        sourced.run("ids")
+
+
+def test_sqlx_loads_by_its_key(sourced, engine):
+    sourced.sqlx(
+        "orders",
+        'config { type: "incremental", uniqueKey: ["id"] } select * from ${resolve("raw")}',
+    )
+    sourced.run("orders")
+    load(engine, "raw", [(2, "paid"), (3, "open")])
+    assert sourced.run("orders")[0].diff.counts == {"inserted": 1, "updated": 1, "deleted": 0}
+
+
+def test_undo_notices_values_that_changed_places(project, engine):
+    table = "{{ config(materialized='table', unique_key='a') }}"
+    project.model("pair", f"{table} select 1 as a, cast(null as int) as b")
+    project.run("pair")
+    engine.execute("update pair set a = null, b = 1")
+    with pytest.raises(Error, match="changed from outside"):
+        project.undo("pair")

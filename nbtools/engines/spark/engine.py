@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
@@ -48,9 +48,7 @@ class Spark(Engine):
         self.database, self.default_schema = self._link.rows(where)[0]
         self.store = Store(self._link, self.database, self.default_schema)
         self._frames: list[Relation] = []
-        self._columns: dict[
-            tuple[str, ...], tuple[Column, ...]
-        ] = {}  # by parts, which never change
+        self._columns: dict[str, tuple[Column, ...]] = {}  # by part, which never changes
         self._is_closed = False
 
     @cached_property
@@ -61,6 +59,11 @@ class Spark(Engine):
         return (
             f"'{value.translate(_ESCAPED)}'" if isinstance(value, str) else super().literal(value)
         )
+
+    def hashed(self, values: Sequence[str]) -> str:
+        # Spark's `hash` has 32 bits, and both of its hashes pass over a NULL.
+        marked = (f"{value}, ({value}) is null" for value in values)
+        return f"xxhash64({', '.join(marked)})"
 
     def use_utc(self) -> None:
         self._link.run("set time zone 'UTC'")
@@ -110,9 +113,9 @@ class Spark(Engine):
         version = self._version(relation)
         if not version.parts:
             return self.describe(f"select * from {self._full(relation)}") if version.kind else ()
-        first = version.parts[:1]
+        first = version.parts[0]
         if first not in self._columns:
-            self._columns[first] = self._link.columns(self.store.versions.select(first))
+            self._columns[first] = self._link.columns(self.store.versions.select([first]))
         return self._columns[first]
 
     def describe(self, select: str) -> tuple[Column, ...]:
@@ -177,16 +180,8 @@ class Spark(Engine):
         self.store.fresh_temporary.pop(relation.key, None)
 
     def expose(self, name: str, frame: Any) -> Relation:
-        import duckdb
-
         relation = self.temp_relation(name).as_a("view")
-        try:
-            with duckdb.connect() as reader:  # so that a frame has the same types on each engine
-                reader.register("frame", frame)
-                table = reader.sql("from frame").to_arrow_table()
-        except duckdb.Error as error:
-            raise Error(f"The frame {name} cannot be read: {error}") from None
-        self._link.expose(str(relation), table)
+        self._link.expose(str(relation), frame)
         self.store.temporary[relation.key] = relation, Version("view")
         self._frames.append(relation)
         return relation

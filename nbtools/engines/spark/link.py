@@ -9,6 +9,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import duckdb
+
 from nbtools.engines.base import DatabaseError
 from nbtools.engines.relation import Column, Relation
 from nbtools.errors import Error
@@ -57,13 +59,17 @@ class Link:
             rows.write.format("parquet").saveAsTable(str(table))
             return seen.get["n"], seen.get["a"]
 
-    def expose(self, name: str, table: Any) -> None:
-        """Make an Arrow table a temporary view."""
+    def expose(self, name: str, frame: Any) -> None:
+        """Make a frame a temporary view. The rows of one of Spark's own stay on the cluster."""
+        from pyspark.sql.connect.dataframe import DataFrame
         from pyspark.sql.pandas.types import from_arrow_schema
 
         with self.sending(name):
-            schema = from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
-            self.session.createDataFrame(table, schema).createOrReplaceTempView(name)
+            if not isinstance(frame, DataFrame):
+                table = _as_duckdb_reads(name, frame)
+                schema = from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
+                frame = self.session.createDataFrame(table, schema)
+            frame.createOrReplaceTempView(name)
 
     @contextlib.contextmanager
     def sending(self, sql: str) -> Iterator[None]:
@@ -141,6 +147,16 @@ class Link:
 
 def columns_of(frame: Any) -> tuple[Column, ...]:
     return tuple(Column(field.name, field.dataType.simpleString()) for field in frame.schema)
+
+
+def _as_duckdb_reads(name: str, frame: Any) -> Any:
+    """An Arrow table, so that a frame has the same types on each engine."""
+    try:
+        with duckdb.connect() as reader:
+            reader.register("frame", frame)
+            return reader.sql("from frame").to_arrow_table()
+    except duckdb.Error as error:
+        raise Error(f"The frame {name} cannot be read: {error}") from None
 
 
 def _quieten_client() -> None:
