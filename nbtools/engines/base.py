@@ -43,13 +43,17 @@ class Engine(ABC):
     text_type: ClassVar[str] = "varchar"
     database: str
     default_schema: str
-    connection: Any
 
     def __init__(self) -> None:
         self.worker = Worker(self.interrupt)
         self._orphans: list[Relation] = []
         # While changes are captured, it is given each statement and returns the one to send.
         self.interceptor: Callable[[str], str] | None = None
+
+    @property
+    @abstractmethod
+    def connection(self) -> Any:
+        """The driver's own object, for the user's code."""
 
     @cached_property
     def changes(self) -> Changes:

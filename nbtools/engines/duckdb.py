@@ -39,13 +39,13 @@ _TEMP_NAMED = re.compile(
 class DuckDB(Engine):
     dialect = "duckdb"
     has_one_writer = True
-    connection: Connection
 
     def __init__(self, database: str | Connection) -> None:
         super().__init__()
         self._owns_connection = isinstance(database, str)
-        self.connection = _open(database)
-        self._catalog = Catalog(self.connection, self.rows)
+        self._is_shared = not self._owns_connection  # so the user may have begun a transaction
+        self._connection = _open(database)
+        self._catalog = Catalog(self._connection, self.rows)
         self._frames: dict[str, Any] = {}
         self._kept: dict[Relation, duckdb.DuckDBPyRelation] = {}
         self._known_schemas: set[tuple[str | None, ...]] = set()
@@ -61,6 +61,11 @@ class DuckDB(Engine):
         if database != ":memory:":
             for (sql,) in self.rows("select sql from duckdb_views() where not internal"):
                 self._define_functions(sql)
+
+    @property
+    def connection(self) -> Connection:
+        self._is_shared = True
+        return self._connection
 
     @cached_property
     def changes(self) -> DuckDBChanges:
@@ -99,7 +104,7 @@ class DuckDB(Engine):
     def arrow(self, sql: str) -> Any:
         self._define_functions(sql)
         with self._refusals(sql):
-            return self.connection.sql(sql).to_arrow_table()
+            return self._connection.sql(sql).to_arrow_table()
 
     def sample(self, source: Relation | str, limit: int) -> Rows:
         if isinstance(source, str):
@@ -171,7 +176,7 @@ class DuckDB(Engine):
 
     def expose(self, name: str, frame: Any) -> Relation:
         try:
-            self.connection.register(name, frame)
+            self._connection.register(name, frame)
         except duckdb.Error as error:
             raise Error(f"The frame {name} cannot be read: {error}") from None
         self._frames[name] = frame
@@ -192,7 +197,7 @@ class DuckDB(Engine):
         if self._is_looking:  # the rows that a write returns are held outside any transaction
             copy = f"insert into {relation} from {relation} returning *"  # DELETE would shuffle
             with self._refusals(copy):
-                self._kept[relation] = self.connection.sql(copy)
+                self._kept[relation] = self._connection.sql(copy)
 
     def expect(self, relations: Sequence[Relation]) -> None:
         if len(relations) >= _FEWEST_WORTH_A_LISTING:
@@ -206,13 +211,13 @@ class DuckDB(Engine):
         self._may_be_aborted = True
 
     def interrupt(self) -> None:
-        self.connection.interrupt()
+        self._connection.interrupt()
 
     def close(self) -> None:
         self._catalog.forget()
         self._orphans.clear()
         if self._owns_connection:
-            self.connection.close()
+            self._connection.close()
 
     def _send(self, _sql: str, _read: Callable[[Connection], T], *, tracked: bool = True) -> T:
         # DuckDB would take a local named like a missing table for a frame: hence the underscores.
@@ -222,7 +227,7 @@ class DuckDB(Engine):
             _sql = self.interceptor(_sql)
         try:
             with self._refusals(_sql):
-                return _read(self.connection.execute(_sql))
+                return _read(self._connection.execute(_sql))
         finally:
             if tracked:
                 self._catalog.ran(_sql)
@@ -234,13 +239,13 @@ class DuckDB(Engine):
         if not self._has_functions and "farm_fingerprint(" in sql.lower():
             from nbtools.dialects import functions
 
-            functions.register(self.connection)
+            functions.register(self._connection)
             self._has_functions = True
 
     def _table_columns(self, relation: Relation) -> tuple[Column, ...]:
         """Binding the name takes half as long as DESCRIBE."""
         with self._refusals(""):
-            return columns_of(self.connection.table(str(relation)))
+            return columns_of(self._connection.table(str(relation)))
 
     @contextlib.contextmanager
     def _refusals(self, sql: str) -> Iterator[None]:
@@ -284,11 +289,11 @@ class DuckDB(Engine):
             with self._transaction(keep=False):
                 yield
             for relation, rows in self._kept.items():
-                self.connection.register("_nbtools_kept", rows)
+                self._connection.register("_nbtools_kept", rows)
                 try:
                     self.create_table(relation, "from _nbtools_kept")
                 finally:
-                    self.connection.unregister("_nbtools_kept")
+                    self._connection.unregister("_nbtools_kept")
         finally:
             self._kept.clear()
 
@@ -313,7 +318,7 @@ class DuckDB(Engine):
     def _roll_back(self) -> None:
         while self._in_transaction:
             try:
-                self.connection.execute("rollback")
+                self._connection.execute("rollback")
             except duckdb.InterruptException:
                 continue
             except duckdb.Error:
@@ -327,7 +332,7 @@ class DuckDB(Engine):
 
     def _refuse_user_transaction(self) -> None:
         """Our BEGIN would abort it. The transaction id repeats only inside a transaction."""
-        if self._checked_for_user_transaction:
+        if self._checked_for_user_transaction or not self._is_shared:
             return
         try:
             is_open = self.value("select txid_current()") == self.value("select txid_current()")
@@ -353,7 +358,7 @@ class DuckDB(Engine):
             self._catalog.forget()
             while self._frames:
                 with contextlib.suppress(duckdb.Error):
-                    self.connection.unregister(self._frames.popitem()[0])
+                    self._connection.unregister(self._frames.popitem()[0])
 
 
 def _open(database: object) -> Connection:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from nbtools.engines.base import Engine
@@ -106,4 +107,9 @@ class Ledger:
 
 def _key(relation: Relation) -> str:
     """Without the database's name, which changes when its file is renamed."""
-    return Relation(None, relation.schema, relation.identifier).key
+    return _stored_name(relation.schema, relation.identifier)
+
+
+@cache
+def _stored_name(schema: str | None, identifier: str) -> str:
+    return Relation(None, schema, identifier).key

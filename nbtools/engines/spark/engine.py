@@ -43,13 +43,16 @@ class Spark(Engine):
     def __init__(self, url: str) -> None:
         super().__init__()
         self._link = Link(url, lambda: self.worker.check())
-        self.connection = self._link.session
         where = "select current_catalog(), current_schema()"
         self.database, self.default_schema = self._link.rows(where)[0]
         self.store = Store(self._link, self.database, self.default_schema)
         self._frames: list[Relation] = []
         self._columns: dict[str, tuple[Column, ...]] = {}  # by part, which never changes
         self._is_closed = False
+
+    @property
+    def connection(self) -> Any:
+        return self._link.session
 
     @cached_property
     def changes(self) -> Changes:
