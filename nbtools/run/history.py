@@ -15,7 +15,8 @@ from nbtools.run import small_tables
 from nbtools.run.freshness import is_built
 from nbtools.run.kept_rows import KeptRows
 from nbtools.run.ledger import Build
-from nbtools.run.runlog import Detail, Entry, RunLog, logic_of
+from nbtools.run.logic import logic_of
+from nbtools.run.runlog import Detail, Entry, RunLog
 
 if TYPE_CHECKING:
     from nbtools.graph.nodes import Node
@@ -84,7 +85,8 @@ def _left_behind(session: Session, name: str) -> str:
 def edited_since_full_build(session: Session, node: Node) -> bool:
     """Whether the table holds rows that other SQL than the node's has built."""
     latest = RunLog.of(session, session.relation(node)).latest
-    return latest is not None and (latest.mixed or latest.logic != logic_of(node))
+    logic = logic_of(node, session.scope.macros)
+    return latest is not None and (latest.mixed or latest.logic != logic)
 
 
 def changed_from_outside(session: Session, node: Node) -> bool:
@@ -134,9 +136,8 @@ def _log(session: Session, name: str) -> RunLog:
     engine = session.engine
     try:
         return RunLog.of(session, session.relation(session.node(name)))
-    except (
-        Undefined
-    ):  # after a restart, the table and its history are there before the model's cell
+    except Undefined:
+        # After a restart, the table and its history are there before the model's cell.
         schema, _, table = name.rpartition(".")
         log = RunLog.of(session, engine.relation(table, schema))
         if not log.entries:

@@ -13,8 +13,9 @@ from nbtools.errors import Error, scrub
 from nbtools.results.base import Finding, Table
 from nbtools.run import small_tables
 from nbtools.run.history import checksum, diff_of
+from nbtools.run.logic import logic_of
 from nbtools.run.pairing import Pairing
-from nbtools.run.runlog import RUNS_KEPT, Detail, Entry, RunLog, logic_of
+from nbtools.run.runlog import RUNS_KEPT, Detail, Entry, RunLog
 from nbtools.run.runner import PREVIEW_ROWS
 from nbtools.run.schema_change import only_in
 from nbtools.run.unique_key import UniqueKey
@@ -49,7 +50,7 @@ class _Record:
         self.earlier_build = job.session.ledger.get(job.relation)
         is_new = self.earlier_build is None and job.existing is None
         self.log = RunLog.of(job.session, job.relation, is_empty=is_new)
-        self.entry = Entry(self.log.next_number, logic_of(job.node))
+        self.entry = Entry(self.log.next_number, logic_of(job.node, job.session.scope.macros))
         self.most_rows = _setting(job, "diff_max_rows", DIFF_MAX_ROWS)
         self.replaced = (job.existing and job.existing.kind) or ""
         self.token = secrets.token_hex(8)  # so that a Diff can never read another run's rows

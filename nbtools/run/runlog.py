@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import re
 from dataclasses import astuple, dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from nbtools.engines.dml import plain
 from nbtools.engines.relation import STATE_SCHEMA, Column, Relation
 from nbtools.results.diff import DiffColumn, Texts
 from nbtools.run import small_tables
@@ -17,32 +14,11 @@ from nbtools.run.pairing import Pairing
 
 if TYPE_CHECKING:
     from nbtools.engines.base import Engine
-    from nbtools.graph.nodes import Node
     from nbtools.run.session import Session
 
 RUNS_KEPT = 20
 ROWS_KEPT = 20_000_000
 _RUNS_BETWEEN_REWRITES = 100  # deleted entries take room until the log is written anew
-
-# What chooses or configures a batch, and so has no say in how a row is computed.
-_NOT_LOGIC = re.compile(
-    r"""
-      \{\#.*?\#\}
-    | \{\{-?\s*config\s*\(.*?\)\s*-?\}\}
-    | \{%-?\s*if\s+is_incremental\s*\(\s*\)\s*-?%\}.*?\{%-?\s*(?:else|endif)\s*-?%\}
-    | \{%-?\s*endif\s*-?%\}
-    """,
-    re.VERBOSE | re.DOTALL,
-)
-
-
-def logic_of(node: Node) -> str:
-    """A digest that changes when an edit may change how rows are computed."""
-    if node.language == "sqlx":
-        text = " ".join(statement.text for statement in node.body.action.full.statements)
-    else:
-        text = _NOT_LOGIC.sub(" ", node.origin.text)
-    return hashlib.sha256(plain(text).encode()).hexdigest()[:16]
 
 
 class Entry(NamedTuple):

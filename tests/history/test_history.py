@@ -211,3 +211,27 @@ def test_a_large_diff_is_read_and_undone_from_a_renamed_file(tmp_path):
     project.undo("m")
     assert project.connection.execute("select count(*), max(n) from m").fetchall() == [(8000, 0)]
     project.close()
+
+
+MACROS = {
+    "outer": "{% macro outer() %}{{ adapter.dispatch('inner')() }}{% endmacro %}",
+    "inner": "{% macro default__inner() %} 1 {% endmacro %}",
+    "hook": "{% macro hook() %} select 1 {% endmacro %}",
+    "since": "{% macro since() %} 1 {% endmacro %}",
+}
+
+
+@pytest.mark.parametrize(
+    ("edited", "codes"), [("inner", ["sql-changed"]), ("hook", []), ("since", [])]
+)
+def test_only_a_macro_that_computes_rows_changes_the_sql(project, edited, codes):
+    for label, text in MACROS.items():
+        project.macros(text, label)
+    project.model(
+        "m",
+        "{{ config(materialized='incremental', post_hook='{{ hook() }}') }}"
+        " select {{ outer() }} as n {% if is_incremental() %} where {{ since() }} > 0 {% endif %}",
+    )
+    project.run("m")
+    project.macros(MACROS[edited].replace("1", "2"), edited)
+    assert [finding.code for finding in project.run("m")[0].findings] == codes
