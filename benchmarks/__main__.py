@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.timing import Comparison
 
-ROW = "{:<58} {:>9}  {:<20} {:>9}  {:>13}  {:<12} {}"
+ROW = "{:<58} {:>9}  {:<29} {:>9}  {:>13}  {:<12} {}"
 
 
 def judge(comparison: Comparison, clock: str) -> tuple[str, bool]:

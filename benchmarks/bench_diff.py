@@ -18,6 +18,11 @@ create or replace table after as
 select * replace (amount + (id % 100 = 0)::int as amount) from before where id % 1000 <> 1
 union all select * replace (id + {rows} as id) from before where id % 1000 = 2;
 """
+FULL_JOIN = """
+create or replace temp table changed as from before full join after on before.id = after.id
+where before.id is distinct from after.id or before.customer <> after.customer
+    or before.amount <> after.amount or before.note <> after.note or before.day <> after.day
+"""
 SQLMESH_SETUP = """
 import duckdb
 from sqlmesh.core.engine_adapter import DuckDBEngineAdapter
@@ -52,6 +57,8 @@ def _keyed(folder: Path, rows: int) -> Iterator[Comparison]:
         assert result.counts["updated"] == updated and result.sample and result.changes_per_column
 
     label, ours = f"keyed diff of {rows:,} rows", timed(diff, repeat=3)
+    bare = timed(lambda: project.connection.execute(FULL_JOIN), repeat=3)
+    yield Comparison(label, ours, "one bare full join", bare)
     project.close()
     with Warm("sqlmesh", folder) as peer:
         peer.run(f"{SQLMESH_SETUP}\nconnection.execute({tables!r})")

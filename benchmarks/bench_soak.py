@@ -1,53 +1,48 @@
-"""A thousand re-runs of one cell: time, memory and the database file must stay flat."""
+"""Two thousand re-runs of one cell: its time, the memory and the database file must stay flat."""
 
 from __future__ import annotations
 
-import contextlib
 import gc
-import os
-import resource
-import sys
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
 from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
 
 import nbtools
-from benchmarks.timing import Comparison, timed
+from benchmarks.timing import Comparison, Timing, timed
 
-CELLS = {
-    "table": "{{ config(materialized='table') }}",
-    "merge": "{{ config(materialized='incremental', unique_key='id',"
-    " incremental_strategy='merge') }}",
-}
+RUNS = 1_000
+MERGE = "materialized='incremental', incremental_strategy='merge', unique_key='id'"
+CONFIGS = {"table": "materialized='table'", "merge": MERGE}
+edits = itertools.count()
+
+
+def rerun(config: str, file: Path) -> tuple[Timing, float, float]:
+    """The time of the last runs, then the megabytes of the process and of the file."""
+
+    def run() -> None:
+        cell = f"{{{{ config({config}) }}}} select range as id, {next(edits)} as n from range(100)"
+        with capture_output():
+            InteractiveShell.instance().run_cell_magic("model", "one", cell)
+
+    for _ in range(RUNS - 50):
+        run()
+    timing = timed(run, repeat=49)
+    nbtools.current().connection.execute("checkpoint")
+    gc.collect()
+    return timing, psutil.Process().memory_info().rss / 1e6, file.stat().st_size / 1e6
 
 
 def compare(folder: Path) -> Iterator[Comparison]:
-    shell = InteractiveShell.instance()
-    for kind, config in CELLS.items():
-        file, edits = folder / f"{kind}.duckdb", iter(range(10**6))
-        shell.run_line_magic("reload_ext", "nbtools")
+    for kind, config in CONFIGS.items():
+        file = folder / f"{kind}.duckdb"
+        InteractiveShell.instance().run_line_magic("reload_ext", "nbtools")
         nbtools.current().connect(file)
-
-        def rerun() -> None:
-            select = f"select range as id, {next(edits)} as edit from range(100)"  # noqa: B023
-            shell.run_cell_magic("model", "one", config + select)  # noqa: B023
-
-        marks = []
-        for _ in range(2):
-            with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):  # noqa: PTH123
-                for _ in range(480):
-                    rerun()
-                timing = timed(rerun, repeat=19)
-            nbtools.current().connection.execute("checkpoint")
-            gc.collect()
-            memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-            marks.append(timing)
-            size = file.stat().st_size / 2**20
-            print(
-                f"{kind}, {500 * len(marks)} runs: peak {memory:.0f} MB, file {size:.1f} MB",
-                file=sys.stderr,
-            )
+        (first, second), memory, size = zip(rerun(config, file), rerun(config, file), strict=True)
+        label = "{} cell: memory {:.0f} → {:.0f} MB, file {:.1f} → {:.1f} MB"
         yield Comparison(
-            f"1,000th re-run of a {kind} cell", marks[1], "the 500th", marks[0], within=1.25
+            label.format(kind, *memory, *size), second, "run 1,000", first, within=1.25
         )

@@ -1,60 +1,83 @@
-"""An incremental merge of 100,000 rows into ten million on Spark, beside doing it by hand."""
+"""A merge of 100,000 rows into ten million on Spark, beside sending statements by hand."""
 
 from __future__ import annotations
 
-import resource
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 import nbtools
 from benchmarks import spark_cluster
-from benchmarks.timing import Comparison, timed
+from benchmarks.timing import Comparison, Timing, timed
 
-ROWS, BATCH = 10_000_000, 100_000
-COLUMNS = "id, md5(cast(id as string)) as token, id % 1000 as shop, id * 0.01D as fare, {} as run"
-EVERYTHING = f"select {COLUMNS.format(0)} from range({ROWS})"
+ROWS, BATCH, ROUNDS = 10_000_000, 100_000, 4
+COLUMNS = "id, md5(cast(id as string)) as token, id % 1000 as shop, id * 0.01D as fare, {n} as run"
+EVERYTHING = f"select {COLUMNS.format(n=0)} from range({ROWS})"
 SCATTERED = (
-    f"select {COLUMNS} from range(0, {ROWS}, {ROWS // BATCH}) t(n), lateral (select n + {{}} as id)"
+    f"select {COLUMNS} from (select id + {{n}} as id from range(0, {ROWS}, {ROWS // BATCH}))"
 )
 MODEL = f"""
 {{{{ config(materialized='incremental', unique_key='id', incremental_strategy='merge') }}}}
 {{% if is_incremental() %}} {{{{ var('batch') }}}} {{% else %}} {EVERYTHING} {{% endif %}}
 """
+# The steps of a run, as a person would write them who knew the table.
+SAME_STEPS = """
+create table batch using parquet as {batch};
+select count(*), count(id), count(distinct id) from batch;
+create table removed using parquet as select * from {t} semi join batch using (id);
+create table kept_{t}{n} using parquet as select * from {t} anti join batch using (id);
+create table added_{t}{n} using parquet as select * from batch;
+create table changes_{t}{n} using parquet as
+    select o.id is null as is_new, struct(o.*) as old, struct(a.*) as new
+    from removed as o full join added_{t}{n} as a on o.id = a.id
+    where struct(o.*) is distinct from struct(a.*);
+select is_new, count(*) from changes_{t}{n} group by is_new;
+alter view {t} as select * from kept_{t}{n} union all select * from added_{t}{n};
+insert into log select {n}, count(*) from {t};
+drop table kept_{t}{previous}; drop table if exists added_{t}{previous};
+drop table removed; drop table batch;
+select * from {t} limit 10
+"""
+ROWS_ONLY = """
+create table batch using parquet as {batch};
+create table kept_{t}{n} using parquet as
+    select * from {t} anti join batch using (id) union all select * from batch;
+alter view {t} as select * from kept_{t}{n};
+drop table kept_{t}{previous}; drop table batch
+"""
+
+
+def by_hand(spark: Any, table: str, script: str) -> Callable[[int], None]:
+    spark.sql(f"create table kept_{table}0 using parquet as {EVERYTHING}")
+    spark.sql(f"create view {table} as select * from kept_{table}0")
+
+    def run(n: int) -> None:
+        filled = script.format(t=table, n=n, previous=n - 1, batch=SCATTERED.format(n=n))
+        for statement in filled.split(";"):
+            spark.sql(statement).collect()
+
+    return run
+
+
+def best(run: Callable[[int], object]) -> Timing:
+    numbers = count(1)
+    return timed(lambda: run(next(numbers)), repeat=ROUNDS)
 
 
 def compare(folder: Path) -> Iterator[Comparison]:
     with spark_cluster.cluster(folder) as cluster, nbtools.Project(cluster.url) as project:
         spark = project.connection
+        spark.sql("create table log (run int, row_count bigint) using parquet")
         project.model("rides", MODEL)
         project.run("rides")
-        spark.sql(f"create table by_hand_0 using parquet as {EVERYTHING}")
-        spark.sql("create view by_hand as select * from by_hand_0")
-        ours, theirs = count(1), count(1)
-
-        def run_model() -> None:
-            run = next(ours)
-            project.run("rides", vars={"batch": SCATTERED.format(run, run)})
-
-        def run_by_hand() -> None:
-            run = next(theirs)
-            spark.sql(f"create table batch using parquet as {SCATTERED.format(run, run)}")
-            spark.sql(
-                f"create table by_hand_{run} using parquet as select * from by_hand"
-                " anti join batch using (id) union all select * from batch"
-            )
-            spark.sql(f"alter view by_hand as select * from by_hand_{run}")
-            spark.sql(f"drop table by_hand_{run - 1}")
-            spark.sql("drop table batch")
-
-        before = _peak_megabytes()
-        model, by_hand = timed(run_model, repeat=2), timed(run_by_hand, repeat=2)
+        before = psutil.Process().memory_info().rss
+        ours = best(lambda n: project.run("rides", vars={"batch": SCATTERED.format(n=n)}))
+        grown = (psutil.Process().memory_info().rss - before) / 1e6
         assert project.diff("rides").counts == {"inserted": 0, "updated": BATCH, "deleted": 0}
-        label = f"merge into 10M rows on Spark (peak memory +{_peak_megabytes() - before:.0f} MB)"
-        yield Comparison(label, model, "by hand", by_hand, within=1.3)
-
-
-def _peak_megabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+        label = f"merge into 10,000,000 rows on Spark; memory {grown:+.0f} MB"
+        same, bare = by_hand(spark, "same", SAME_STEPS), by_hand(spark, "bare", ROWS_ONLY)
+        yield Comparison(label, ours, "its steps by hand", best(same), within=1.3)
+        yield Comparison(label, ours, "no checks or diff", best(bare))

@@ -32,9 +32,10 @@ def test_stop_ends_a_run_and_keeps_the_table(project, text):
     assert project.query("from slow").n.tolist() == [1]
 
 
-def test_a_users_open_transaction_is_neither_ended_nor_joined():
-    connection = duckdb.connect()
-    project = nbtools.Project(connection)
+@pytest.mark.parametrize("database", [duckdb.connect, lambda: ":memory:"], ids=["theirs", "ours"])
+def test_a_users_open_transaction_is_neither_ended_nor_joined(database):
+    project = nbtools.Project(database())
+    connection = project.connection
     project.model("a", "select 1")
     connection.execute("begin; create table theirs as select 1")
     with pytest.raises(nbtools.Error, match="transaction open"):
