@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Connection = duckdb.DuckDBPyConnection
 _FEWEST_WORTH_A_LISTING = 20  # each name that fails to bind searches the catalog for a near one
+_BEGINS = re.compile(r"\b(begin|start)\b", re.IGNORECASE)
 # In a scratch build `this` is temporary, and DuckDB creates nothing beside it unless told TEMP.
 _TEMP_NAMED = re.compile(
     r"""\A((?:\s|--[^\n]*+|/\*(?s:.*?)\*/)*+create\s+(?:or\s+replace\s+)?)"""
@@ -43,7 +44,7 @@ class DuckDB(Engine):
     def __init__(self, database: str | Connection) -> None:
         super().__init__()
         self._owns_connection = isinstance(database, str)
-        self._is_shared = not self._owns_connection  # so the user may have begun a transaction
+        self._user_could_begin = not self._owns_connection
         self._connection = _open(database)
         self._catalog = Catalog(self._connection, self.rows)
         self._frames: dict[str, Any] = {}
@@ -64,7 +65,7 @@ class DuckDB(Engine):
 
     @property
     def connection(self) -> Connection:
-        self._is_shared = True
+        self._user_could_begin = True
         return self._connection
 
     @cached_property
@@ -223,6 +224,8 @@ class DuckDB(Engine):
         # DuckDB would take a local named like a missing table for a frame: hence the underscores.
         self.worker.check()
         self._define_functions(_sql)
+        if not self._in_transaction and _BEGINS.search(_sql):
+            self._user_could_begin = True
         if self.interceptor:
             _sql = self.interceptor(_sql)
         try:
@@ -332,7 +335,7 @@ class DuckDB(Engine):
 
     def _refuse_user_transaction(self) -> None:
         """Our BEGIN would abort it. The transaction id repeats only inside a transaction."""
-        if self._checked_for_user_transaction or not self._is_shared:
+        if self._checked_for_user_transaction or not self._user_could_begin:
             return
         try:
             is_open = self.value("select txid_current()") == self.value("select txid_current()")

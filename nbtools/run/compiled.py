@@ -17,6 +17,7 @@ from nbtools.jinja.template import Span
 from nbtools.results.base import Finding
 
 _WRITING_WORDS = frozenset({"insert", "update", "delete", "merge", "create", "drop", "alter"})
+_BEFORE_A_TABLE = {"from", "join", ",", "pivot", "unpivot", "describe", "summarize", "using"}
 _UNBRACED = re.compile(r"\A[^{]*?(?:\$?\{\s*)?\b(ref|source|var)\(['\"]")
 _QUOTED = re.compile(r"""(?:with name |["'])([\w.]+)""")
 
@@ -189,17 +190,7 @@ def _expose_frames(context: RunContext, sql: str) -> None:
     before = ""
     for token in sqltext.tokens(sql):
         name = token.text.strip('"')
-        is_frame = before in (
-            "from",
-            "join",
-            ",",
-            "pivot",
-            "unpivot",
-            "describe",
-            "summarize",
-            "using",
-        )
-        is_frame = is_frame and name not in context.frames and runtime.is_frame(name)
-        if is_frame and not engine.find(engine.relation(name)):
+        is_frame = before in _BEFORE_A_TABLE and name not in context.frames
+        if is_frame and runtime.is_frame(name) and not engine.find(engine.relation(name)):
             context.frames[name] = runtime.expose(name)
         before = token.text.lower()

@@ -44,6 +44,14 @@ def test_a_users_open_transaction_is_neither_ended_nor_joined(database):
     assert connection.execute("show tables").fetchall() == [("theirs",)]
 
 
+def test_a_transaction_begun_in_a_query_is_the_users_too(project):
+    project.model("a", "select 1")
+    project.query("begin; create table theirs as select 1 as n")
+    with pytest.raises(nbtools.Error, match="transaction open"):
+        project.run()
+    assert project.query("commit; from theirs").n.tolist() == [1]
+
+
 def test_a_commit_in_a_hook_does_not_end_the_transaction(project):
     project.query("create table log (n int)")
     project.model("a", "{{ config(pre_hook='insert into log values (1); commit') }} select nope")
