@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 # Widgets hold their results and are never collected unless closed.
 _MOST_OPEN = 100
 _open: list[tuple[str | None, Widget]] = []
+# A kernel can blank an output but not remove it, so the next output takes a blank one's place.
+# Each is noted under the count of messages sent, and is of no use once another has followed it.
+_blank: dict[int, str] = {}
 
 
 def show(result: object, cell_id: str | None = None) -> None:
@@ -24,18 +27,30 @@ def show(result: object, cell_id: str | None = None) -> None:
             print(text)
         return
     if text:
-        _shell().display_pub.publish({"text/plain": text, "text/html": views.html(result)})
+        publish({"text/plain": text, "text/html": views.html(result)})
     widget = views.widget(result) if widgets_enabled() else None
     if widget is not None:
         _shell().display_pub.publish(*widget._repr_mimebundle_() or ({}, {}))
         _keep(widget, cell_id)
 
 
-def close_widgets(*cell_ids: str) -> None:
-    """Close the widgets of cells that are about to run again, or are gone."""
-    for entry in [entry for entry in _open if entry[0] in cell_ids]:
-        _open.remove(entry)
-        entry[1].close()
+def publish(bundle: dict[str, str], new_id: str = "") -> str:
+    """Add an output to the cell. Returns the id by which to redraw it, if `new_id` offers one."""
+    if _blank and (vacant := _blank.pop(_messages_sent(), "")):
+        redraw(vacant, bundle)
+        return vacant
+    _blank.clear()
+    _shell().display_pub.publish(bundle, transient={"display_id": new_id} if new_id else None)
+    return new_id
+
+
+def redraw(output_id: str, bundle: dict[str, str]) -> None:
+    _shell().display_pub.publish(bundle, transient={"display_id": output_id}, update=True)
+
+
+def erase(output_id: str) -> None:
+    redraw(output_id, {})
+    _blank[_messages_sent()] = output_id
 
 
 def in_notebook() -> bool:
@@ -56,8 +71,21 @@ def _keep(widget: Widget, cell_id: str | None) -> None:
 
 
 def _before_cell(_info: object) -> None:
+    """Close the widgets of the cell that is about to run again, and of those that are gone."""
     request = _request()
-    close_widgets(*filter(None, [request.get("cellId"), *request.get("deletedCells", ())]))
+    cells = {request.get("cellId"), *request.get("deletedCells", ())} - {None}
+    for entry in [entry for entry in _open if entry[0] in cells]:
+        _open.remove(entry)
+        entry[1].close()
+
+
+def _messages_sent() -> int:
+    sys.stdout.flush()
+    sys.stderr.flush()
+    shell = _shell()
+    # The message for a cell's last value is made, and counted, before that value is shown.
+    unsent = bool(getattr(shell.displayhook, "msg", None))
+    return int(shell.display_pub.session.message_count) - unsent
 
 
 def _request() -> dict[str, Any]:

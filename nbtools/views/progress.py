@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator
 from time import monotonic
-from typing import Any
 
 from nbtools.results.run import Progress
 from nbtools.views import display
@@ -32,7 +32,7 @@ class _Meter:
         self._progress = progress
         self._start = self._logged = monotonic()
         self._line = ""
-        self._output: Any = None
+        self._output = ""  # its id in the notebook
 
     def tick(self) -> None:
         now = monotonic()
@@ -55,22 +55,20 @@ class _Meter:
             _write(f"{line}\n")
 
     def clear(self) -> None:
-        if self._output is not None:
-            self._output.update({}, raw=True)
+        if self._output:
+            display.erase(self._output)
         elif self._line and sys.stderr.isatty():
             _write("\r\x1b[K")
 
     def _draw(self, extent: str) -> None:
         if not display.widgets_enabled():
             return  # the outputs are to be the same however long the run takes
-        from IPython.display import display as publish
-
         bar = Raw(f"<progress {extent}></progress> {escape(self._line)}")
         bundle = {"text/plain": self._line, "text/html": to_html(bar)}
-        if self._output is None:
-            self._output = publish(bundle, raw=True, display_id=True)  # type: ignore[no-untyped-call]
+        if self._output:
+            display.redraw(self._output, bundle)
         else:
-            self._output.update(bundle, raw=True)
+            self._output = display.publish(bundle, new_id=os.urandom(16).hex())
 
 
 def _write(text: str) -> None:

@@ -118,6 +118,7 @@ def test_progress_is_shown_and_leaves_nothing(rides, lab_folder):
     (lab_folder / "progress_was_seen").touch()
     expect(cell.locator(".jp-OutputArea")).to_contain_text("success")
     expect(cell.locator("progress")).to_have_count(0)
+    expect(cell.locator(".jp-OutputArea-child")).to_have_count(1)
 
 
 def test_a_widget_whose_kernel_is_gone_says_so_and_reopens_as_its_static_form(rides):
