@@ -6,6 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from nbtools.errors import scrub
+
+
+def shortened(text: str, longest: int = 60) -> str:
+    """Secrets are hidden first, since half of one would not be recognised."""
+    text = scrub(text)
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
 
 class Result:
     """Shows itself through the module of `views` that is named like its own."""

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.results.base import Result
-from nbtools.results.paging import holds
+from nbtools.results.paging import holds, order_by
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -233,11 +233,8 @@ class Diff(Result):
         first = [self._shown(self._index(sort))] if sort is not None else []
         keys = [self._shown(self._index(name)) for name in self.key]
         rest = [*keys, "kind", *self.fields("new"), *self.fields("old")]
-        nulls = "nulls first" if backwards else "nulls last"
         terms = [(term, descending) for term in first] + [(term, False) for term in rest]
-        return "order by " + ", ".join(
-            f"{term} {'desc' if down != backwards else 'asc'} {nulls}" for term, down in terms
-        )
+        return order_by(terms, backwards)
 
     def _read(self, where: str, order: str, offset: int, limit: int) -> tuple[ChangedRow, ...]:
         rows = f"select * from {self.relation} as c where {where} {order}"

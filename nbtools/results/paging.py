@@ -60,6 +60,14 @@ def holds(fields: Sequence[str], literal: str) -> str:
     return f"({' or '.join(tests)})"
 
 
+def order_by(terms: Sequence[tuple[str, bool]], backwards: bool) -> str:
+    """Each term comes with whether it descends. NULLs are last, until it is all read backwards."""
+    return "order by " + ", ".join(
+        f"{term} {'desc' if down != backwards else 'asc'} nulls {'first' if backwards else 'last'}"
+        for term, down in terms
+    )
+
+
 def _order(
     columns: Sequence[Column], fields: Sequence[str], request: PageRequest, backwards: bool
 ) -> str:
@@ -70,8 +78,5 @@ def _order(
     if request.sort not in names:
         raise Error(f"There is no column '{request.sort}'.", hint=did_you_mean(request.sort, names))
     first = fields[names.index(request.sort)]
-    terms = [(first, request.descending), *((field, False) for field in fields if field != first)]
-    return "order by " + ", ".join(
-        f"{field} {'desc' if down != backwards else 'asc'} nulls {'first' if backwards else 'last'}"
-        for field, down in terms
-    )
+    rest = [(field, False) for field in fields if field != first]
+    return order_by([(first, request.descending), *rest], backwards)

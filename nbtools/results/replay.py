@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from nbtools.results.base import Finding, Result
+from nbtools.results.base import Finding, Result, shortened
 from nbtools.results.diff import Diff
 from nbtools.results.drift import Drift
 
@@ -42,6 +42,6 @@ class Replay(Result, list[ReplayStep]):
         if step is None:
             return f"{self.model} equals its full refresh after every batch."
         return (
-            f"{self.model} first goes wrong on the batch {self.by} = {step.batch} "
+            f"{self.model} first goes wrong on the batch {self.by} = {shortened(step.batch)} "
             f"(step {step.number} of {len(self)})."
         )

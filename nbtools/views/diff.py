@@ -20,23 +20,25 @@ from nbtools.views.kit import (
     badge,
     code,
     joined,
+    listed,
     muted,
     plural,
 )
-from nbtools.views.kit.as_html import CHANGE_TONES
+from nbtools.views.kit.values import CHANGE_TONES
 
 if TYPE_CHECKING:
     from nbtools.views.kit.controls import Panel
 
-_COLUMNS_IN_SIGHT = 12
+_COLUMNS_IN_SIGHT = 8
+_MOST_COUNTED = 20  # columns
 
 
 def view(diff: Diff) -> Iterator[View]:
     yield heading(diff)
     yield changes(diff)
     if diff.changes_per_column:
-        counts = (f"{name} ({count:,})" for name, count in diff.changes_per_column.items())
-        yield Facts({"Changes per column": ", ".join(counts)})
+        counts = [f"{name} ({count:,})" for name, count in diff.changes_per_column.items()]
+        yield Facts({"Changes per column": listed(counts, _MOST_COUNTED)})
     yield unpaired(diff)
     yield statements(diff)
 
@@ -92,8 +94,8 @@ def unpaired(diff: Diff) -> View:
 def statements(diff: Diff) -> View:
     if not diff.statements:
         return None
-    listed = [Code(statement.strip()) for statement in diff.statements]
-    return Fold("Statements that ran", listed, brief=plural(len(listed), "statement"))
+    ran = [Code(statement.strip()) for statement in diff.statements]
+    return Fold("Statements that ran", ran, brief=plural(len(ran), "statement"))
 
 
 def table(diff: Diff, rows: Sequence[ChangedRow], total: int, changed: Iterable[str] = ()) -> Table:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from nbtools.results.diff import KINDS, Diff
 from nbtools.results.paging import PageRequest
 from nbtools.views import diff as static
-from nbtools.views.kit import Line, Table, Text, View, muted, strong
-from nbtools.views.kit.as_html import CHANGE_TONES
+from nbtools.views.kit import Line, Table, Text, View, muted, shortened, strong
 from nbtools.views.kit.controls import Choice, Panel, Select, Toolbar
 from nbtools.views.kit.paged import PagedTable
-from nbtools.views.kit.values import SIGNS
+from nbtools.views.kit.values import CHANGE_TONES, SIGNS
 
 _MOST_COLUMN_BUTTONS = 10
+_LONGEST_NAME = 40
 
 
 class DiffPanel(Panel):
@@ -54,7 +54,7 @@ class DiffBrowser:
             kinds[kind] = (strong(signed, tone), f" {kind}")
         columns: dict[str, Text] = {"": "any"}
         for name, count in diff.changes_per_column.items():
-            columns[name] = (name, " ", muted(f"({count:,})"))
+            columns[name] = (shortened(name, _LONGEST_NAME), " ", muted(f"({count:,})"))
         self._kind = Choice("Kind of change", kinds)
         few = len(columns) <= _MOST_COLUMN_BUTTONS
         self._column = (Choice if few else Select)("Changed column", columns)

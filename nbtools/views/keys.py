@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from nbtools.errors import scrub
 from nbtools.results.keys import NULLS_AS_EMPTY, Key, Keys, Steps, UniqueSets
 from nbtools.results.trace import Dispatch
 from nbtools.views import base
@@ -18,20 +17,21 @@ from nbtools.views.kit import (
     Items,
     Line,
     Table,
+    Text,
     View,
     code,
     joined,
     marked,
     muted,
     plural,
+    shortened,
     strong,
 )
-from nbtools.views.kit.blocks import Text
 
 if TYPE_CHECKING:
     from nbtools.views.kit.controls import Panel
 
-_LONGEST_TEXT = 300
+_LONGEST_PIECE, _LONGEST_JOINED = 48, 300
 
 
 def view(result: Keys) -> Iterator[View]:
@@ -109,7 +109,7 @@ def suggestions(found: UniqueSets) -> Text:
 def steps(found: Steps) -> Iterator[View]:
     rows = [
         (
-            step.field,
+            shortened(step.field, _LONGEST_PIECE),
             muted(step.type.lower()),
             _quoted(step.text),
             _quoted(step.piece) if step.piece == step.text else marked(f"'{step.piece}'"),
@@ -117,7 +117,7 @@ def steps(found: Steps) -> Iterator[View]:
         for step in found.fields
     ]
     yield Table(("field", "type", "cast to text", "NULL replaced"), rows)
-    hashed = {} if found.joined is None else {"joined": _quoted(found.joined)}
+    hashed = {} if found.joined is None else {"joined": _quoted(found.joined, _LONGEST_JOINED)}
     yield Facts({**hashed, "hash": strong("NULL" if found.key is None else found.key)})
 
 
@@ -132,11 +132,8 @@ def dispatches(choices: Sequence[Dispatch]) -> View:
     ]
 
 
-def _quoted(text: str | None) -> Text:
-    if text is None:
-        return muted("NULL")
-    text = scrub(text)
-    return code(f"'{text}'" if len(text) <= _LONGEST_TEXT else f"'{text[:_LONGEST_TEXT]}…")
+def _quoted(text: str | None, longest: int = _LONGEST_PIECE) -> Text:
+    return muted("NULL") if text is None else code(shortened(f"'{text}'", longest))
 
 
 def unreadable(result: Keys) -> View:

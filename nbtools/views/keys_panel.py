@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from nbtools.errors import Error, scrub
+from nbtools.errors import Error
 from nbtools.results.base import Heading, Table
 from nbtools.results.keys import NULLS_AS_EMPTY, Key, Keys, Values
 from nbtools.results.paging import PageRequest
 from nbtools.views import base, keys
-from nbtools.views.kit import Code, Line, View, code, muted, strong
+from nbtools.views.kit import Code, Line, View, code, muted, shortened, strong
 from nbtools.views.kit.controls import (
     Button,
     Choice,
@@ -20,6 +20,7 @@ from nbtools.views.kit.controls import (
     Search,
     Select,
     Toolbar,
+    flag,
     position,
 )
 
@@ -32,8 +33,7 @@ class KeysPanel(Panel):
           max-height:12em;overflow:auto}
         .nbt.live .fields>span{display:inline-flex;gap:1px}
         .nbt.live .fields .move{padding:0 6px}
-        .nbt.live .fields button{max-width:28em;overflow:hidden;text-overflow:ellipsis;
-          white-space:nowrap}
+        .nbt.live .fields button{max-width:28em}
         .nbt.live .typed{display:inline-flex;align-items:center;gap:4px;margin-right:8px}
         .nbt.live .typed input{width:11em}
     """
@@ -155,7 +155,7 @@ class _FieldList(Control):
             index, label, is_on = self._names.index(name), renderer.escape(name), name in chosen
             chip = (
                 f'<button {renderer.target(self, f"tick {index}")} aria-label="{label}" '
-                f'aria-pressed="{str(is_on).lower()}">{"✓" if is_on else "+"} {label}</button>'
+                f'aria-pressed="{flag(is_on)}">{"✓" if is_on else "+"} {label}</button>'
             )
             if name in chosen[1:]:
                 chip = (
@@ -183,7 +183,7 @@ class _Switch(Control):
         self._is_on, self._turn = is_on, turn
 
     def draw(self, renderer: LiveRenderer) -> str:
-        state = str(self._is_on()).lower()
+        state = flag(self._is_on())
         return (
             f'<button {renderer.target(self)} aria-pressed="{state}">'
             f"{renderer.escape(self.label)}: {state}</button>"
@@ -205,7 +205,7 @@ class _RowChoice(Select):
         self._rows = rows
         texts = (" | ".join("NULL" if v is None else v or "''" for v in row) for row in rows)
         self.options = {"": "A row of this page…"}
-        self.options |= {str(n): scrub(text)[:_LONGEST_OPTION] for n, text in enumerate(texts)}
+        self.options |= {str(n): shortened(text, _LONGEST_OPTION) for n, text in enumerate(texts)}
 
     def receive(self, value: str) -> None:
         if index := position(value, len(self.options)):
@@ -233,9 +233,9 @@ class _TypedValue(Control):
             self._null_at = None
         null = (
             f'<button {renderer.target(self)} aria-label="{renderer.escape(self.label)}" '
-            f'aria-pressed="{str(self.text is None).lower()}">NULL</button>'
+            f'aria-pressed="{flag(self.text is None)}">NULL</button>'
         )
-        name = renderer.inline(code(self._name))
+        name = renderer.inline(code(shortened(self._name)))
         return f'<span class="typed">{name}{renderer.view(self._box)}{null}</span>'
 
     def receive(self, value: str) -> None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from nbtools.views.kit.controls import Panel
 
 _MOST_LINES = 200
+_MOST_SOURCES = 12  # in the heading
 _DEEPEST_INDENT = 12
 _LONGEST_EXPRESSION = 400
 
@@ -58,8 +59,8 @@ def _drawn(lineage: Lineage) -> kit.Raw:
 
 def column_view(lineage: ColumnLineage) -> Iterator[kit.View]:
     unknown, reach = lineage.unknown, lineage.downstream
-    sources = ", ".join(sorted(lineage.sources))
-    detail = f"from {sources}" if sources else "" if unknown else "from no column"
+    sources = kit.listed(sorted(lineage.sources), _MOST_SOURCES)
+    detail = f"from {sources}" if sources else "" if unknown else "from no column's values"
     is_root = lineage.name in lineage.sources
     detail = "a root" if is_root else detail
     yield kit.Heading(lineage.name, "partly unknown" if unknown else "", "warn", detail)
@@ -114,8 +115,6 @@ def _rows(root: str, links: Mapping[str, Link], arrow: str) -> Iterator[tuple[ki
         elif not link.steps:
             yield name, "", ""
         for number, step in enumerate(link.steps):
-            text = step.expression
-            if len(text) > _LONGEST_EXPRESSION:
-                text = text[:_LONGEST_EXPRESSION] + "…"
+            text = kit.shortened(step.expression, _LONGEST_EXPRESSION)
             yield "" if number else name, step.place, kit.code(f"{text} AS {step.name}")
         pending += [(other, depth + 1) for other in reversed(link.next)]

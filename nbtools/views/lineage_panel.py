@@ -11,9 +11,11 @@ from nbtools.results.base import Result
 from nbtools.results.lineage import Card, Lineage
 from nbtools.views import kit
 from nbtools.views.base import finding
+from nbtools.views.keys_panel import KeysPanel
 from nbtools.views.kit.controls import Button, Choice, Panel, Picture, Search, Select, Toolbar
 from nbtools.views.lineage import column_view, heading
 from nbtools.views.lineage_picture import picture, remarks
+from nbtools.views.trace_panel import TracePanel
 
 _COMMANDS = {"Rows": "show", "Diff": "diff", "Keys": "keys", "Trace": "trace"}
 _TOOLS = (
@@ -29,6 +31,7 @@ _TOOLS = (
 class LineagePanel(Panel):
     script = Path(__file__).with_name("lineage.js").read_text(encoding="utf-8")
     style = Path(__file__).with_name("lineage.css").read_text(encoding="utf-8")
+    style += KeysPanel.style + TracePanel.style  # a node's tabs hold those panels
 
     def __init__(self, lineage: Lineage) -> None:
         self._explorer = lineage.explorer

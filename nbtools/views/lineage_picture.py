@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from nbtools.results.lineage import Card
-from nbtools.views.kit import Tone, as_text, escape, plural
+from nbtools.views.kit import as_text, escape, plural, shortened
+from nbtools.views.kit.values import TONE_SIGNS
 from nbtools.views.lineage_layout import Place, arrange
 from nbtools.views.run import TONES
 
@@ -13,7 +14,6 @@ _HEIGHT, _ROW, _GAP, _MARGIN = 44, 56, 56, 8
 _LETTER, _SMALL_LETTER = 8.2, 6.1  # generous widths, in pixels, of a character
 _LONGEST_NAME = 40
 _SMALLEST_SCALE = 0.6
-_SIGNS: dict[Tone, str] = {"good": "✓", "warn": "!", "bad": "✕"}
 _STYLE = (
     ".nbt-graph{font-family:inherit;font-size:13px}"
     ".nbt-graph path{fill:none;stroke:#8889;stroke-width:1.2}"
@@ -84,8 +84,7 @@ def picture(cards: Sequence[Card], chosen: str = "", *, live: bool = False) -> s
 
 
 def _title(card: Card) -> str:
-    name = card.name if len(card.name) <= _LONGEST_NAME else card.name[: _LONGEST_NAME - 1] + "…"
-    return f"{_SIGNS.get(TONES.get(card.status, 'plain'), '')} {name}".lstrip()
+    return TONE_SIGNS.get(TONES.get(card.status, "plain"), "") + shortened(card.name, _LONGEST_NAME)
 
 
 def _width(card: Card) -> int:

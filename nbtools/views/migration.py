@@ -29,7 +29,7 @@ from nbtools.views.kit import (
 )
 from nbtools.views.kit.controls import Button, Choice, Panel, Select, Toolbar
 
-PAGE = 12  # statements
+_PAGE = 12  # statements
 _MOST_PROBLEMS_SHOWN = 20
 _OUTCOMES: dict[str, tuple[str, Tone]] = {
     "equal": ("equal", "good"),
@@ -77,10 +77,9 @@ def _summary(migration: Migration) -> Iterator[View]:
         f"{', '.join(migration.checked)} against the script" if migration.checked else "Migration"
     )
     yield Heading(title, *status, joined(detail))
-    if migration.outputs:
-        yield Facts(
-            {table: ("is held by ", code(model)) for table, model in migration.outputs.items()}
-        )
+    verb = "is compared with" if migration.checked else "becomes"
+    for table, model in migration.outputs.items():
+        yield Line(("The table ", code(table), f" {verb} the model ", code(model), "."))
     for each in left_out[:_MOST_PROBLEMS_SHOWN]:
         first_line = Code(each.text.partition("\n")[0], first_line=each.line)
         yield Callout(f"Line {each.line} is not converted", each.note, first_line)
@@ -140,7 +139,8 @@ def _models(migration: Migration) -> Iterator[View]:
 
 def _trials(trials: Sequence[Trial]) -> Table:
     rows = [(t.inputs, t.runs, badge(*_OUTCOMES[t.outcome]), t.detail) for t in trials]
-    return Table(("inputs", "runs", "outcome", "why"), rows)
+    shown = None if any(trial.detail for trial in trials) else -1
+    return Table(("inputs", "runs", "outcome", "why")[:shown], [row[:shown] for row in rows])
 
 
 def panel(migration: Migration) -> Panel | None:
@@ -155,7 +155,7 @@ class MigrationPanel(Panel):
         self.tabs = Choice(
             "Show", {"statements": "Statements", "models": "Models", "inputs": "Inputs tried"}
         )
-        pages = range(0, len(migration.statements), PAGE)
+        pages = range(0, len(migration.statements), _PAGE)
         self.page = Select(
             "From line", {str(at): f"from line {migration.statements[at].line}" for at in pages}
         )
@@ -176,7 +176,7 @@ class MigrationPanel(Panel):
             cells = escape(json.dumps(migration.cells))
             yield Raw(f'<p role="status" data-keep="{self.requests}" data-cells="{cells}"></p>')
         if tab == "statements":
-            yield map(_statement, migration.statements[int(self.page.value) :][:PAGE])
+            yield map(_statement, migration.statements[int(self.page.value) :][:_PAGE])
         elif tab == "models":
             yield _models(migration)
         else:

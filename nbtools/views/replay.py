@@ -18,6 +18,7 @@ from nbtools.views.kit import (
     joined,
     muted,
     plural,
+    shortened,
     strong,
 )
 from nbtools.views.kit.controls import Button, Choice, Panel, Picture, Slider, Toolbar
@@ -53,8 +54,7 @@ class ReplayPanel(Panel):
     def __init__(self, replay: Replay) -> None:
         first = replay.first_drift
         self._replay, self._changes = replay, DiffBrowser()
-        batches = [f"Step {step.number}: {step.batch}" for step in replay]
-        self._step = Slider("Batch", batches, first.number - 1 if first else 0)
+        self._step = Slider("Batch", [*map(_title, replay)], first.number - 1 if first else 0)
         self._part = Choice("Part", {"changes": "", "drift": ""}, "drift" if first else "changes")
         self._drifts: dict[int, drift.DriftPanel] = {}
 
@@ -94,14 +94,18 @@ def _heading(replay: Replay) -> View:
 
 def _step_heading(step: ReplayStep) -> Heading:
     sizes = [f"{step.source_rows:,} new in the source", f"{plural(step.rows, 'row')} after"]
-    return Heading(f"Step {step.number}: {step.batch}", detail=joined(sizes))
+    return Heading(_title(step), detail=joined(sizes))
+
+
+def _title(step: ReplayStep) -> str:
+    return f"Step {step.number}: {shortened(step.batch)}"
 
 
 def _row(step: ReplayStep) -> list[Cell]:
     drifted = plural(step.drift.total, "row") if step.drift.total else "columns"
     return [
         step.number,
-        step.batch,
+        shortened(step.batch),
         step.source_rows,
         *(step.diff.counts[kind] for kind in KINDS),
         step.rows,

@@ -6,13 +6,13 @@ import math
 
 from nbtools.results.diff import KINDS
 from nbtools.results.replay import Replay, ReplayStep
-from nbtools.views.kit import escape
-from nbtools.views.kit.as_html import CHANGE_TONES
+from nbtools.views.kit import as_text, escape, shortened
+from nbtools.views.kit.values import CHANGE_TONES
 
 _LANES = {**CHANGE_TONES, "drift": "warn"}
 _WIDTH, _MARGIN, _LANE_HEIGHT, _AXIS_HEIGHT = 880, 72, 42, 20
 _TALLEST_BAR, _WIDEST_BAR = 24, 44
-_CHARACTER_WIDTH = 7
+_CHARACTER_WIDTH, _LONGEST_LABEL = 7, 19
 _PLOT_HEIGHT = _LANE_HEIGHT * len(_LANES)
 
 
@@ -21,7 +21,8 @@ def chart(replay: Replay, chosen: int) -> str:
     peaks = [max(lane) or 1 for lane in zip(*counts, strict=True)]
     slot = (_WIDTH - _MARGIN) / len(replay)
     has_numbers = len(f"{max(peaks):,}") * _CHARACTER_WIDTH < slot
-    longest = max(len(step.batch) for step in replay)
+    labels = [shortened(step.batch, _LONGEST_LABEL) for step in replay]
+    longest = max(map(as_text.width, labels))
     label_every = math.ceil((longest + 2) * _CHARACTER_WIDTH / slot)
     parts = [_lane(index, name) for index, name in enumerate(_LANES)]
     for index, (step, values) in enumerate(zip(replay, counts, strict=True)):
@@ -30,7 +31,7 @@ def chart(replay: Replay, chosen: int) -> str:
             for lane, tone in enumerate(_LANES.values())
         )
         if index % label_every == label_every // 2:
-            bars += f'<text y="{_PLOT_HEIGHT + 15}" opacity=".7">{escape(step.batch)}</text>'
+            bars += f'<text y="{_PLOT_HEIGHT + 15}" opacity=".7">{escape(labels[index])}</text>'
         parts.append(
             f'<g data-value="{index}" transform="translate({_MARGIN + slot * (index + 0.5):.2f})">'
             f"{_column(step, values, slot, index == chosen)}{bars}</g>"
@@ -55,7 +56,8 @@ def _column(step: ReplayStep, values: list[int], slot: float, is_chosen: bool) -
     look = 'fill="var(--wash)" stroke="var(--accent)"' if is_chosen else 'fill="transparent"'
     counts = ", ".join(f"{value:,} {name}" for name, value in zip(_LANES, values, strict=True))
     return (
-        f'<title>{escape(step.batch)}: {counts}</title><rect x="{-slot / 2:.2f}" y="1" rx="4" '
+        f"<title>{escape(shortened(step.batch))}: {counts}</title>"
+        f'<rect x="{-slot / 2:.2f}" y="1" rx="4" '
         f'width="{slot * 0.99:.2f}" height="{_PLOT_HEIGHT + 2}" {look}/>'
     )
 

@@ -19,6 +19,7 @@ from nbtools.views.kit import (
     View,
     badge,
     joined,
+    listed,
     muted,
     plural,
     strong,
@@ -52,7 +53,8 @@ def view(result: NodeResult | RunResults) -> Iterator[View]:
     yield result.messages
     if result.stale:
         yield Line((strong("Now out of date: ", "warn"), _names(result.stale)))
-        yield Line(f"%nb {result.stale_command} -s state:modified+ rebuilds them.", "muted")
+        when = ", once the failure is mended" * result.exit_code
+        yield Line(f"%nb {result.stale_command} -s state:modified+ rebuilds them{when}.", "muted")
 
 
 def _beside(nodes: Sequence[NodeResult]) -> Iterator[View]:
@@ -168,5 +170,4 @@ def _is_first_build(node: NodeResult, changes: Diff) -> bool:
 
 
 def _names(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
+    return listed(names, _MOST_NAMES)

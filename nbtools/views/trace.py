@@ -16,14 +16,16 @@ from nbtools.views.kit import (
     Heading,
     Line,
     SideBySide,
+    Text,
     View,
     badge,
     code,
     joined,
+    listed,
     muted,
     plural,
+    shortened,
 )
-from nbtools.views.kit.blocks import Text
 from nbtools.views.sql_difference import BLANK_LINES, marked_pair
 
 if TYPE_CHECKING:
@@ -83,8 +85,11 @@ def alerts(trace: Trace) -> Iterator[View]:
     for query in trace.changed[:_MOST_LISTED]:
         assert query.change
         added, removed, default = query.change
-        facts = {"built with": default and f"the default {default}"}
-        facts |= {"rows added": _listed(added), "rows gone": _listed(removed)}
+        facts = {
+            "built with": default and f"the default {default}",
+            "rows added": listed([*map(_short, added)], _ROWS_SHOWN),
+            "rows gone": listed([*map(_short, removed)], _ROWS_SHOWN),
+        }
         yield Callout(
             "Answer changed",
             f"{_sender(query)} gets another answer now than when {trace.name} was built.",
@@ -178,14 +183,8 @@ def _cost(seconds: float, is_exact: bool) -> str:
     return f"{seconds * 1000:.1f} ms" if is_exact else "under 1 s"
 
 
-def _listed(rows: Sequence[str]) -> str:
-    rest = len(rows) - _ROWS_SHOWN
-    return ", ".join(rows[:_ROWS_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
 def _short(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_SUMMARY else text[: _LONGEST_SUMMARY - 1] + "…"
+    return shortened(" ".join(text.split()), _LONGEST_SUMMARY)
 
 
 def _more(count: int, noun: str, nouns: str) -> View:

@@ -8,9 +8,8 @@ from itertools import pairwise
 
 from nbtools.results.trace import Piece, Rendering, Trace
 from nbtools.views import trace as static
-from nbtools.views.kit import Line, SideBySide, View
-from nbtools.views.kit.as_html import HtmlRenderer
-from nbtools.views.kit.controls import Choice, Panel, Picture, Toolbar, position
+from nbtools.views.kit import Line, SideBySide, View, escape
+from nbtools.views.kit.controls import Choice, Panel, Picture, Toolbar, flag, position
 from nbtools.views.sql_difference import BLANK_LINES
 
 
@@ -83,20 +82,20 @@ class TracePanel(Panel):
         )
 
     def _template(self, rendering: Rendering) -> str:
-        escape, parts = HtmlRenderer().escape, []
+        parts = []
         for index, piece in enumerate(rendering.pieces):
             text, is_chosen = self._trace.template[piece.start : piece.end], index == self._chosen
             classes = " ".join(["tag"] * piece.is_tag + ["chosen"] * is_chosen)
             parts.append(
                 f'<span class="{classes}" data-value="{index}" role="button" tabindex="0" '
-                f'aria-pressed="{str(is_chosen).lower()}">{escape(text)}</span>'
+                f'aria-pressed="{flag(is_chosen)}">{escape(text)}</span>'
                 if text.strip()
                 else text
             )
         return f'<pre class="pieces">{"".join(parts)}</pre>'
 
     def _sql(self, rendering: Rendering) -> str:
-        sql, escape = rendering.sql, HtmlRenderer().escape
+        sql = rendering.sql
         # A block comes before the pieces in its body, so each stretch ends up with the innermost.
         makers = {made: n for n, piece in enumerate(rendering.pieces) for made in piece.made}
         stretches = sorted(makers)

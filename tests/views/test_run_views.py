@@ -168,3 +168,32 @@ def test_the_hint_for_a_stale_snapshot_is_a_command_that_takes_snapshots(shop):
     shop.build()
     shop.model("orders", MERGE + " -- edited")
     assert "%nb build -s state:modified+" in views.text(shop.run("orders"))
+
+
+def test_a_failed_run_does_not_promise_that_running_again_will_do(shop):
+    shop.model("orders", MERGE + " and nonsense")
+    with pytest.raises(Error) as raised:
+        shop.build()
+    assert "rebuilds them, once the failure is mended" in views.text(raised.value.results)
+
+
+def test_a_replay_cuts_long_batch_values_short(shop):
+    rows = pd.DataFrame({"id": [1, 2], "day": [2, 1], "batch": ["a" * 5000, "b" * 5000]})
+    shop.seed(rows, name="raw")
+    replay = shop.replay("orders", source="raw", by="batch")
+    assert "a" * 100 not in Screen(views.panel(replay)).html
+    assert "b" * 100 not in views.text(replay)
+
+
+def test_a_column_of_many_sources_names_a_few_in_its_heading(project):
+    names = [f"c{n:02}" for n in range(50)]
+    project.seed(pd.DataFrame([range(50)], columns=names), name="raw")
+    project.model("sums", f"select {' + '.join(names)} as total from {{{{ ref('raw') }}}}")
+    heading, _, tree = views.text(project.lineage("sums", "total")).partition("\n")
+    assert heading.endswith("raw.c11 and 38 more") and "raw.c49" in tree
+
+
+def test_half_a_secret_is_not_left_by_cutting_an_expression_short(project, monkeypatch):
+    monkeypatch.setenv("DBT_ENV_SECRET_KEY", "hunter2" * 10)
+    project.model("m", f"select '{'x' * 380}{'hunter2' * 10}' as padded")
+    assert "hunter" not in views.text(project.lineage("m", "padded"))

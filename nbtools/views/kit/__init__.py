@@ -1,5 +1,6 @@
 """Write a view once, as blocks, and have it as plain text, static HTML or part of a widget."""
 
+from nbtools.results.base import shortened
 from nbtools.views.kit.as_html import escape, to_html
 from nbtools.views.kit.as_text import to_text
 from nbtools.views.kit.blocks import (
@@ -29,9 +30,11 @@ from nbtools.views.kit.blocks import (
     plural,
     strong,
 )
+from nbtools.views.kit.values import listed
 
 __all__ = [
     "Block", "Callout", "Cell", "Change", "Code", "Facts", "Fold", "Heading", "Items", "Line",
     "Mark", "Raw", "SideBySide", "Span", "Table", "Text", "Tone", "View", "badge", "code",
-    "escape", "joined", "marked", "muted", "plural", "strong", "to_html", "to_text",
+    "escape", "joined", "listed", "marked", "muted", "plural", "shortened", "strong", "to_html",
+    "to_text",
 ]  # fmt: skip

@@ -7,19 +7,21 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from nbtools.errors import scrub
 from nbtools.views.kit import blocks as b
 from nbtools.views.kit.values import (
+    CHANGE_TONES,
     LONGEST_TYPE,
     SIGNS,
     TONE_SIGNS,
     Cleaner,
     footnote,
+    reveal,
     right_aligned,
 )
 
 # Jupyter would otherwise typeset whatever stands between two dollar signs.
 ROOT_CLASSES = "nbt tex2jax_ignore mathjax_ignore"
-CHANGE_TONES: dict[str, b.Tone] = {"inserted": "good", "updated": "info", "deleted": "bad"}
 
 _LONGEST_VALUE = 60
 _LONGEST_TOOLTIP = 1000
@@ -33,7 +35,7 @@ def to_html(view: b.View) -> str:
 
 def escape(text: str) -> str:
     """The user's text, fit for an element or a quoted attribute of a `Raw` block."""
-    return HtmlRenderer().escape(text)
+    return html.escape(reveal(scrub(text)))
 
 
 @cache
@@ -119,10 +121,6 @@ class HtmlRenderer(Cleaner):
             case b.Change():
                 change = self.change(cell, _LONGEST_VALUE)
                 return f"<del>{self.datum(change.old)}</del> → <ins>{self.datum(change.new)}</ins>"
-            case b.Span(text, tone, "marked"):
-                return (
-                    f"<mark{_classes(tone)}>{self.datum(None if text == 'NULL' else text)}</mark>"
-                )
         return self.inline(cell)
 
     def column_title(self, table: b.Table, index: int) -> str:
@@ -169,8 +167,7 @@ class HtmlRenderer(Cleaner):
         escaped = html.escape(text, quote=False)
         if mark is None or not text:
             return escaped
-        title = mark.note and f' title="{self.escape(mark.note)}"'
-        return f"<mark{_classes(mark.tone)}{title}>{escaped}</mark>"
+        return f"<mark{_classes(mark.tone)}>{escaped}</mark>"
 
 
 def _classes(tone: b.Tone, other: str = "") -> str:

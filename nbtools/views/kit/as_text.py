@@ -69,7 +69,7 @@ class _Renderer(Cleaner):
             case b.Code():
                 yield from self.code(view)
             case b.Fold(title, body, brief=brief):
-                yield self.inline((title, ": ", brief) if brief else (title, ":"))
+                yield from self.inline((title, ": ", brief)).split("\n")
                 yield from _indent(self.lines(None if brief else body))
             case b.Callout(label, message, body, cure, tone):
                 head = self.inline((TONE_SIGNS.get(tone, ""), label, ": ", message)).split("\n")
@@ -102,7 +102,7 @@ class _Renderer(Cleaner):
                 change = self.change(cell, _LONGEST_VALUE)
                 return f"{self.cell(change.old, True)} → {self.cell(change.new, True)}"
             case b.Span(text, style="marked"):
-                return f"[{text if text == 'NULL' else self.value(text, _LONGEST_VALUE)}]"
+                return f"[{self.value(text, _LONGEST_VALUE)}]"
         return self.inline(cell).replace("\n", " ")
 
     def table(self, table: b.Table) -> Iterator[str]:
@@ -134,16 +134,12 @@ class _Renderer(Cleaner):
     def code(self, code: b.Code) -> Iterator[str]:
         first = code.first_line
         digits = len(str((first or 0) + code.text.rstrip().count("\n")))
-        noted: set[b.Mark] = set()
         for number, pieces in enumerate(self.code_lines(code), first or 0):
             margin = "" if first is None else f"{number:>{digits}} | "
             yield margin + "".join(piece for piece, _ in pieces)
-            marks = dict.fromkeys(mark for piece, mark in pieces if mark and piece.strip())
-            if marks:
-                notes = [self.prose(mark.note) for mark in marks if mark.note and mark not in noted]
-                noted.update(marks)
-                carets = "".join(_underline(piece, bool(mark)) for piece, mark in pieces).rstrip()
-                yield f"{' ' * len(margin)}{carets} {'; '.join(notes)}"
+            if any(mark and piece.strip() for piece, mark in pieces):
+                carets = (_underline(piece, bool(mark)) for piece, mark in pieces)
+                yield " " * len(margin) + "".join(carets)
 
 
 def _bands(columns: list[_Column]) -> tuple[list[list[_Column]], list[_Column]]:

@@ -83,7 +83,6 @@ class Mark:
     start: int
     end: int
     tone: Tone = "info"
-    note: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,9 +144,9 @@ def badge(text: str, tone: Tone = "plain") -> Span:
     return Span(text, tone, "badge")
 
 
-def marked(text: str | None, tone: Tone = "warn") -> Span:
+def marked(text: str) -> Span:
     """A table cell to draw the eye to."""
-    return Span("NULL" if text is None else text, tone, "marked")
+    return Span(text, "warn", "marked")
 
 
 def joined(parts: Iterable[Text], separator: str = " · ") -> Text:

@@ -8,10 +8,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from nbtools.errors import SECRET_PREFIX, scrub
-from nbtools.views.kit.blocks import Change, Code, Mark, Table, plural
+from nbtools.results.base import shortened
+from nbtools.views.kit.blocks import Change, Code, Mark, Table, Tone, plural
 
 LONGEST_TYPE = 32
 SIGNS = {"inserted": "+", "updated": "~", "deleted": "-"}
+CHANGE_TONES: dict[str, Tone] = {"inserted": "good", "updated": "info", "deleted": "bad"}
 TONE_SIGNS = {"good": "✓ ", "warn": "! ", "bad": "✗ "}
 
 # Control characters drive terminals, direction overrides reorder what follows them, and
@@ -35,15 +37,15 @@ class Cleaner:
         return scrub(text) if self._has_secrets else text
 
     def prose(self, text: str) -> str:
-        return _reveal(self.scrub(text))
+        return reveal(self.scrub(text))
 
     def value(self, text: str, longest: int) -> str:
         """A value on one line, quoted if it could be taken for another."""
         text = self.scrub(text)
         if len(text) > longest:
-            text = text[: longest - 1] + "…"
+            text = shortened(text, longest)
         if not text.isprintable():
-            text = _reveal(text).replace("\n", "\\n").replace("\t", "\\t")
+            text = reveal(text).replace("\n", "\\n").replace("\t", "\\t")
         return f"'{text}'" if text in ("", "NULL") or text != text.strip() else text
 
     def change(self, change: Change, longest: int) -> Change:
@@ -62,21 +64,23 @@ class Cleaner:
         marks = code.marks if text == code.text else ()  # hiding a secret moves the offsets
         line: list[tuple[str, Mark | None]] = []
         for piece, mark in _pieces(text.rstrip(), marks):
-            first, *others = _reveal(piece.replace("\r\n", "\n")).split("\n")
+            first, *others = reveal(piece.replace("\r\n", "\n")).split("\n")
             line.append((first, mark))
             for other in others:
                 yield line
-                line = [(other, mark)]
+                words = other.lstrip()  # a mark that runs on from above skips the indentation
+                line = [(other.removesuffix(words), None), (words, mark)]
         yield line
 
 
-def is_number(type_name: str) -> bool:
-    return _NUMBER.fullmatch(type_name) is not None
+def listed(names: Sequence[str], most: int) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def right_aligned(table: Table) -> list[bool]:
     if table.types:
-        return [is_number(name) for name in table.types]
+        return [bool(_NUMBER.fullmatch(name)) for name in table.types]
     return [
         any(isinstance(row[index], int) for row in table.rows)
         for index in range(len(table.columns))
@@ -89,7 +93,7 @@ def footnote(table: Table) -> str:
     return "" if table.rows else "No rows"
 
 
-def _reveal(text: str) -> str:
+def reveal(text: str) -> str:
     return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 

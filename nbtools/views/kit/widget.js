@@ -33,6 +33,16 @@ function patchElement(old, wanted, isSettled) {
   if (old.matches("input, select") && isSettled && !isBeingTyped) old.value = value;
 }
 
+// Long code scrolls in its own box, where a piece that has just lit up may be out of sight.
+function revealChosenCode(root) {
+  for (const box of root.querySelectorAll("pre:has(.chosen)")) {
+    const frame = box.getBoundingClientRect();
+    const pieces = [...box.querySelectorAll(".chosen")].map((piece) => piece.getBoundingClientRect());
+    if (pieces.some(({ top, bottom }) => bottom > frame.top && top < frame.bottom)) continue;
+    box.scrollTop += pieces[0].top - frame.top - frame.height / 3;
+  }
+}
+
 function render({ model, el }) {
   const style = el.appendChild(document.createElement("style"));
   const root = el.appendChild(document.createElement("div"));
@@ -68,6 +78,7 @@ function render({ model, el }) {
     const wanted = document.createElement("template");
     wanted.innerHTML = model.get("html");
     patchChildren(root, wanted.content, waiting.length === 0);
+    revealChosenCode(root);
     if (typeof enhance === "function") enhance(root, send);
   }
 
