@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nbtools.commands import command
 from nbtools.errors import Error
+from nbtools.inputs.encoding import read_origin
 from nbtools.load import cells
 from nbtools.load.flags import flag, switch
 from nbtools.project import Project
@@ -16,7 +17,7 @@ from nbtools.results.migration import Migration
 
 
 @command(
-    flag("file", type=Path, metavar="FILE", help="the script or procedure, in UTF-8"),
+    flag("file", type=Path, metavar="FILE", help="the script or procedure"),
     *cells.MAGICS["migrate"].flags,
     flag("--out", type=Path, metavar="DIR", help="write the models and their sources here"),
     switch("--overwrite", help="replace files in DIR that differ"),
@@ -26,10 +27,7 @@ def migrate(project: Project, args: Namespace) -> Migration:
 
     Exits with 1 unless every statement is converted and the rows are equal on the inputs tried.
     """
-    try:
-        script = args.file.read_text(encoding="utf-8")
-    except (OSError, UnicodeDecodeError) as error:
-        raise Error(f"{args.file} cannot be read: {error}") from None
+    script = read_origin(args.file, str(args.file), encoding=None).text
     migration = _migrated(project, args, script, str(args.file))
     return _written(migration, args.out, args.file.stem, args.overwrite) if args.out else migration
 

@@ -15,7 +15,8 @@ from nbtools.export import tables, texts
 from nbtools.export.reach import Reach, Reacher
 from nbtools.export.writing import write_files
 from nbtools.graph.nodes import Node
-from nbtools.load import packages, project_files
+from nbtools.inputs.encoding import PROJECT_ENCODING, decoded
+from nbtools.load import packages
 from nbtools.load.definitions import Definition
 from nbtools.load.workspace import Workspace
 from nbtools.results.base import Finding, Notice
@@ -118,7 +119,7 @@ class _Plan:
     def _add_seed(self, definition: Definition, node: Node) -> None:
         session, engine = self._session, self._session.engine
         if not definition.in_cell:
-            self.files[definition.file] = project_files.read_origin(node.body, node.path).text
+            self.files[definition.file] = decoded(node.body, node.path, PROJECT_ENCODING).text
             return
         relation = session.relation(node)
         if not engine.find(relation):

@@ -7,7 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from nbtools.errors import Error
-from nbtools.inputs.readings import FAMILIES, ISO_MOMENTS, MISSING, Family, Reading
+from nbtools.inputs.readings import (
+    FAMILIES,
+    ISO_MOMENTS,
+    MISSING,
+    SERIAL_DAY,
+    WHOLE_WITH_POINT,
+    Family,
+    Reading,
+)
 from nbtools.inputs.rows import (
     ReadOptions,
     Remark,
@@ -19,6 +27,8 @@ from nbtools.inputs.rows import (
 from nbtools.inputs.stopping import scan
 
 _TEXT_TYPE = re.compile(r"varchar|text|string|char", re.IGNORECASE)
+_KEY_NAME = re.compile(r"(?i:(^|[\W_])(id|key))$|[a-z](Id|ID|Key)$")
+_DAY_NAME = re.compile(r"(?i:(^|[\W_])(date|day)($|[\W_])|_(at|on)$)|[a-z]Date$")
 _QUESTIONS = {
     "decimal": "could have a decimal mark or a thousands mark",
     "dates": "could be more than one date",
@@ -54,7 +64,9 @@ def typed_select(
         f"{_expression(column, columns, source, delimiter)} as {identifier(column.name)}"
         for column in columns
     )
-    remarks = [remark for column in columns if (remark := _stray_value(column))]
+    remarks = [
+        remark for column in columns if (remark := _stray_value(column) or _serial_days(column))
+    ]
     return f"select {', '.join(listed)} from {source}", remarks
 
 
@@ -85,7 +97,7 @@ def _proposals(column: TextColumn, options: ReadOptions, delimiter: str) -> Iter
     # Between commas, "1,2" is more often a list than a number.
     choices = {"dates": options.dates, "decimal": options.decimal or "." * (delimiter == ",")}
     values = {value.strip(" ") for value in column.sample}.difference(MISSING)
-    for family in FAMILIES:
+    for family in _families(column, values):
         choice = choices.get(family.option)
         readings = tuple(
             reading
@@ -95,6 +107,14 @@ def _proposals(column: TextColumn, options: ReadOptions, delimiter: str) -> Iter
         )
         if readings:
             yield family._replace(readings=readings)
+
+
+def _families(column: TextColumn, values: set[str]) -> tuple[Family, ...]:
+    if column.declared and column.declared.lower().startswith(("date", "timestamp")):
+        return SERIAL_DAY, *FAMILIES
+    if _KEY_NAME.search(column.name) and any(value.endswith(".0") for value in values):
+        return WHOLE_WITH_POINT, *FAMILIES
+    return FAMILIES
 
 
 def _verify(source: str, columns: list[TextColumn]) -> None:
@@ -213,3 +233,16 @@ def _stray_value(column: TextColumn) -> Remark | None:
                 "Mend those, or choose the type with --column-types.",
             )
     return None
+
+
+def _serial_days(column: TextColumn) -> Remark | None:
+    values = [text for value in column.sample if (text := value.strip()) not in MISSING]
+    if column.declared or not values or not _DAY_NAME.search(column.name):
+        return None
+    if not all(_spells(SERIAL_DAY.readings[0], value) for value in values):
+        return None
+    return Remark(
+        "serial-dates",
+        f"Column {column.name} is loaded as numbers, but {values[0]} may be a spreadsheet's date.",
+        f"If so, use --column-types '{{{column.name}: date}}'.",
+    )

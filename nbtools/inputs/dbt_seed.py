@@ -10,6 +10,7 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
 from nbtools.errors import Error, Origin
+from nbtools.inputs.encoding import PROJECT_ENCODING, decoded
 from nbtools.inputs.layout import records, require_width
 from nbtools.inputs.rows import FileRows, Remark, exact_cast, identifier, literal, read_csv
 
@@ -39,10 +40,8 @@ def read(
 ) -> FileRows:
     """The seed's rows. As in dbt, they go by position into the `existing` table's columns."""
     declared = column_types or {}
-    try:
-        header, columns = _scan(path, delimiter)
-    except (OSError, UnicodeError) as error:
-        raise Error(f"Cannot read the seed: {error}.", origin=Origin(path.name)) from None
+    decoded(path, path.name, PROJECT_ENCODING)  # to refuse any other, as dbt does
+    header, columns = _scan(path, delimiter)
     if existing and len(existing) != len(header):
         raise Error(
             f"The file has {len(header)} columns, but the seed's table has {len(existing)}.",

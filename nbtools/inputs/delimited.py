@@ -19,9 +19,9 @@ _NO_GUESSING = {"auto_detect": "false", "quote": literal('"'), "escape": literal
 _LONGEST_LINE = 2_000_000  # DuckDB's default
 
 
-def read_delimited(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
-    """Read a UTF-8 file."""
-    layout = find_layout(path, options.delimiter, options.skip)
+def read_delimited(path: Path, options: ReadOptions, scratch: Scratch, usual: str = "") -> FileRows:
+    """Read a UTF-8 file. `usual` is the delimiter that its name suggests."""
+    layout = find_layout(path, options.delimiter, options.skip, usual)
     names = layout.header.cells
     if layout.header.line == 1 and not layout.is_padded and all(map(str.strip, names)):
         # DuckDB reads a regular file where it lies, and refuses any other.

@@ -1,36 +1,63 @@
-"""A text file as UTF-8, which is all that DuckDB reads."""
+"""A user's file as text. Every one that we read is decoded here."""
 
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
-from nbtools.errors import Error
-from nbtools.inputs.rows import Remark, Scratch
+from nbtools.errors import Error, Origin
 
+PROJECT_ENCODING = "utf-8-sig"  # dbt, Dataform and Jupyter read nothing else
 # Code pages cannot be told apart by a few accents, so only the commonest is recognised.
-_RECOGNISED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_CURE = "If it is not, name the encoding, as in --encoding cp1250."
+_RECOGNISED = (
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+)
 
 
-def as_utf8(path: Path, encoding: str | None, scratch: Scratch) -> tuple[Path, list[Remark]]:
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+
+def decoded(path: Path, label: str, encoding: str | None = None) -> Decoded:
+    """The file's text, in the encoding that is named or else in the one that chardet finds."""
+    try:
+        data = path.read_bytes()
+        encoding = encoding or _detected(data)
+        return Decoded(data.decode(encoding), encoding)
+    except UnicodeDecodeError as error:
+        raise Error(
+            f"The file is not in the encoding {error.encoding}: {error.reason}.",
+            origin=Origin(label),
+            line=error.object.count(b"\n", 0, error.start) + 1,
+            hint="Save it as UTF-8.",
+        ) from None
+    except (OSError, LookupError, UnicodeError) as error:
+        raise Error(f"The file cannot be read: {error}.", origin=Origin(label)) from None
+
+
+def read_origin(path: Path, label: str, encoding: str | None = PROJECT_ENCODING) -> Origin:
+    """A file of code or settings."""
+    return Origin(label, with_plain_line_ends(decoded(path, label, encoding).text))
+
+
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _detected(data: bytes) -> str:
     import chardet
 
-    data = path.read_bytes()
-    if not data:
-        raise Error("The file is empty.")
-    detected = chardet.detect(
-        data, max_bytes=len(data), include_encodings=_RECOGNISED, compat_names=False
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=_RECOGNISED, compat_names=False
     )
-    chosen = encoding or detected["encoding"]
-    if chosen is None:
-        raise Error("The file is not text.")
-    try:
-        text = data.decode(chosen)
-    except (UnicodeError, LookupError) as error:
-        raise Error(f"The file was taken to be {chosen}, but: {error}.", hint=_CURE) from None
-    if chosen in ("ascii", "utf-8"):
-        return path, []
-    copy = scratch.file("utf8")
-    copy.write_bytes(text.encode())
-    guess = Remark("guessed-encoding", f"{path.name} was taken to be Windows-1252.", _CURE)
-    return copy, [guess] if chosen == "cp1252" and not encoding else []
+    if found["encoding"] is None:
+        raise UnicodeError("it is not text")
+    return found["encoding"]

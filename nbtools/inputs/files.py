@@ -15,7 +15,7 @@ import duckdb
 from nbtools.errors import Error, Origin
 from nbtools.inputs.column_types import iso_types
 from nbtools.inputs.delimited import read_delimited
-from nbtools.inputs.encoding import as_utf8
+from nbtools.inputs.encoding import decoded
 from nbtools.inputs.rows import (
     FileRows,
     ReadOptions,
@@ -57,14 +57,28 @@ def _unzipped(path: Path, scratch: Scratch) -> Path:
     return plain
 
 
-def _text(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
-    utf8, remarks = as_utf8(path, options.encoding, scratch)
-    rows = read_delimited(utf8, options, scratch)
+def _as_utf8(path: Path, named: str | None, scratch: Scratch) -> tuple[Path, list[Remark]]:
+    """The file, or a copy of it, in the one encoding that DuckDB reads."""
+    text, encoding = decoded(path, path.name, named)
+    if not text:
+        raise Error("The file is empty.")
+    if encoding in ("ascii", "utf-8"):
+        return path, []
+    copy = scratch.file("utf8")
+    copy.write_bytes(text.encode())
+    cure = "If it is not, name the encoding, as in --encoding cp1250."
+    guess = Remark("guessed-encoding", f"{path.name} was taken to be Windows-1252.", cure)
+    return copy, [guess] if encoding == "cp1252" and not named else []
+
+
+def _text(path: Path, options: ReadOptions, scratch: Scratch, usual: str = "") -> FileRows:
+    utf8, remarks = _as_utf8(path, options.encoding, scratch)
+    rows = read_delimited(utf8, options, scratch, usual)
     return replace(rows, remarks=(*remarks, *rows.remarks))
 
 
 def _tabbed(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
-    return _text(path, replace(options, delimiter=options.delimiter or "\t"), scratch)
+    return _text(path, options, scratch, usual="\t")
 
 
 def _workbook(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
@@ -106,7 +120,7 @@ def _parquet(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
 
 
 def _json(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
-    utf8, remarks = as_utf8(path, options.encoding, scratch)
+    utf8, remarks = _as_utf8(path, options.encoding, scratch)
     # Given formats that match nothing, DuckDB cannot take 01-02-24 for a day in the year 1.
     largest = min(max(utf8.stat().st_size, 2**24), _LARGEST_JSON_VALUE)
     source = (

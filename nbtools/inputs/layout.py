@@ -83,12 +83,14 @@ def require_width(path: Path, record: Record, width: int) -> None:
         )
 
 
-def find_layout(path: Path, delimiter: str | None, skip: int | None) -> Layout:
+def find_layout(path: Path, delimiter: str | None, skip: int | None, usual: str) -> Layout:
     with path.open(encoding="utf-8-sig", newline="") as file:
         start = skip or 0
         lines = list(itertools.islice(file, start, start + _HEAD_LINES))
     if lines and (declared := _EXCEL_DELIMITER_LINE.fullmatch(lines[0])):
         delimiter, lines, start = delimiter or declared[1], lines[1:], start + 1
+    if usual and lines and (usual in "".join(lines) or not set(lines[0]) & set(_DELIMITERS)):
+        delimiter = delimiter or usual
     delimiter = delimiter or max(_DELIMITERS, key=lambda mark: _regularity(lines, mark))
     head = _split(lines, delimiter, start)
     if not head:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import NamedTuple
 
 from nbtools.inputs.rows import literal
@@ -33,8 +34,8 @@ def _grouped(mark: str) -> str:
     return rf"-?[1-9]\d{{0,2}}([{mark}]\d\d\d){{1,4}}"
 
 
-def _without(mark: str) -> str:
-    return f"replace({{}}, '{mark}', '')"
+def _without(marks: str) -> str:
+    return reduce(lambda text, mark: f"replace({text}, '{mark}', '')", marks, "{}")
 
 
 def _fraction(point: str, group: str) -> Reading:
@@ -88,10 +89,18 @@ ISO_MOMENTS = (
     _cast("timestamp", f"{_ISO_DAY}({_ISO_TIME})?"),
     _cast("timestamptz", rf"{_ISO_DAY}{_ISO_TIME}(Z|[+-]\d\d(:?\d\d)?)"),
 )
+# What pandas and spreadsheets write for an id. Only a column's name tells it from an amount.
+WHOLE_WITH_POINT = Family(
+    "bigint", (Reading(rf"{_whole(15)}(\.0)?", "try_cast(split_part({}, '.', 1) as bigint)"),)
+)
+# A spreadsheet's count of days, from 1954 to 2064. Only a declared type tells it from a number.
+SERIAL_DAY = Family(
+    "date", (Reading(r"[2-5]\d{4}", "(date '1899-12-30' + try_cast({} as integer))"),)
+)
 # A column takes the first of these that reads all its values. If none does, it is text.
 FAMILIES = (
     _cast("bigint", _whole(19)),
-    Family("double", (_fraction(".", ","), _fraction(",", ".")), "decimal"),
+    Family("double", (_fraction(".", ","), _fraction(",", ". \u00a0\u202f")), "decimal"),
     _cast("boolean", "(?i:true|false)"),
     *ISO_MOMENTS,
     _cast("time", r"\d\d:\d\d:\d\d(\.\d{1,6})?"),

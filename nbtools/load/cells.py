@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from nbtools.errors import Error, Origin
+from nbtools.inputs.encoding import with_plain_line_ends
 from nbtools.jinja.macros import blocks
 from nbtools.load import properties
 from nbtools.load.definitions import Definition
@@ -115,7 +116,7 @@ def definition(
     """What a `model`, `test`, `sqlx`, `includes`, `macros` or `yaml` cell defines."""
     if not isinstance(text, str):
         raise Error(f"Expected the text of the {magic}, not {text!r}.")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = with_plain_line_ends(text.removeprefix("\ufeff"))
     if project:
         return Definition("project", name or "project", Origin("Project settings", text))
     if magic in ("macros", "yaml"):

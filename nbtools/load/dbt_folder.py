@@ -6,13 +6,14 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from nbtools.inputs.encoding import read_origin
 from nbtools.inputs.stamps import CLOCK_TICK_NS, Stamp, stamp_if_any
 from nbtools.inputs.yaml_text import read_mapping
 from nbtools.load import packages
 from nbtools.load.definitions import Definition
 from nbtools.load.folder import Folder
 from nbtools.load.profile import Choice, read_profile
-from nbtools.load.project_files import PROJECT_FILE, File, Package, read_origin, rendered
+from nbtools.load.project_files import PROJECT_FILE, File, Package, rendered
 from nbtools.load.properties import named_list
 
 if TYPE_CHECKING:

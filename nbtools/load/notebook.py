@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nbtools.errors import Error, Origin
+from nbtools.inputs.encoding import read_origin
 from nbtools.load import cells, flags, seeds
 from nbtools.load.definitions import Definition, Key
 from nbtools.load.folder import Folder
 from nbtools.load.profile import MEMORY, Choice, stand_in, without_profile
-from nbtools.load.project_files import read_origin
 
 if TYPE_CHECKING:
     from nbtools.load.workspace import Workspace

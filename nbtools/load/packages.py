@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from nbtools.errors import Error, Origin
+from nbtools.inputs.encoding import read_origin
 from nbtools.inputs.yaml_text import read_mapping
-from nbtools.load.project_files import PROJECT_FILE, Package, read_origin, rendered
+from nbtools.load.project_files import PROJECT_FILE, Package, rendered
 
 LISTS = ("packages.yml", "dependencies.yml")
 BUILT_IN = "dbt_utils"

@@ -11,8 +11,10 @@ from typing import Any
 
 from nbtools.engines.relation import quote
 from nbtools.errors import Error, Origin, did_you_mean
+from nbtools.inputs.encoding import read_origin
+from nbtools.inputs.rows import literal
 from nbtools.inputs.yaml_text import read_mapping
-from nbtools.load.project_files import read_origin, rendered
+from nbtools.load.project_files import rendered
 
 MEMORY = ":memory:"
 _UNSUPPORTED = ("plugins", "filesystems", "remote", "module_paths", "use_credential_provider")
@@ -136,7 +138,7 @@ def _duckdb_profile(
 def _setup(root: Path, output: dict[str, Any]) -> Iterator[str]:
     for key in ("config_options", "settings"):
         for setting, value in (output.get(key) or {}).items():
-            yield f"set {quote(setting)} = {_literal(value)}"
+            yield f"set {quote(setting)} = {literal(str(value))}"
     for number, secret in enumerate(output.get("secrets") or ()):
         options = {key: value for key, value in secret.items() if key not in ("name", "persistent")}
         name = quote(secret.get("name") or f"profile_secret_{number + 1}")
@@ -151,17 +153,15 @@ def _setup(root: Path, output: dict[str, Any]) -> Iterator[str]:
                 " and nbtools attaches only files."
             )
         alias = f" as {quote(attached['alias'])}" if attached.get("alias") else ""
-        path = _literal(_located(root, attached["path"]))
+        path = literal(str(_located(root, attached["path"])))
         yield f"attach if not exists {path}{alias} {_options(options)}"
 
 
 def _options(options: Mapping[str, Any]) -> str:
-    listed = [f"{quote(k)} {_literal(value)}" for k, value in options.items() if value is not None]
+    listed = [
+        f"{quote(k)} {literal(str(value))}" for k, value in options.items() if value is not None
+    ]
     return f"({', '.join(listed)})" if listed else ""
-
-
-def _literal(value: object) -> str:
-    return quote(str(value), "'")
 
 
 def _located(root: Path, path: str) -> str | Path:

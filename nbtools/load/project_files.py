@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nbtools.errors import Error, Origin
+from nbtools.inputs.encoding import read_origin
 from nbtools.inputs.stamps import Stamp
 from nbtools.inputs.yaml_text import read_mapping
 from nbtools.jinja.context import Context
@@ -120,6 +121,8 @@ class Package:
             entries = sorted(os.scandir(f"{self.root}/{folder}"), key=lambda entry: entry.name)
         except (FileNotFoundError, NotADirectoryError):
             return
+        except OSError as error:
+            raise Error(f"The folder cannot be read: {error}.") from None
         is_ignored = self._is_ignored
         for entry in entries:
             name = entry.name
@@ -132,13 +135,6 @@ class Package:
                 yield from self._walk(key, path, (*below, name), inner)
             elif (kind := kinds.get(name[name.rfind(".") :].lower())) and entry.is_file():
                 yield File(self, kind, path, below, Stamp.of(entry))
-
-
-def read_origin(file: Path, label: str) -> Origin:
-    try:
-        return Origin(label, file.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeError) as error:
-        raise Error(f"The file cannot be read: {error}.", origin=Origin(label)) from None
 
 
 def rendered(

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from nbtools.errors import Error, Origin
+from nbtools.inputs.encoding import read_origin
 from nbtools.inputs.stamps import CLOCK_TICK_NS, Stamp
 from nbtools.inputs.yaml_text import read_yaml
 from nbtools.sqlx import SETTINGS_FILES
@@ -103,11 +104,7 @@ def _dependencies(folder: Path, manifest: Path) -> list[str]:
 
 
 def _read(folder: Path, path: Path) -> Origin:
-    label = path.relative_to(folder).as_posix()
-    try:
-        return Origin(label, path.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeError) as error:
-        raise Error(f"Cannot read {label}: {error}.") from None
+    return read_origin(path, path.relative_to(folder).as_posix())
 
 
 def _parse_json(origin: Origin) -> Any:

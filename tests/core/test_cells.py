@@ -280,3 +280,13 @@ def test_drop_spares_a_table_that_another_model_has(run):
     run("%%model rival --no-run\n{{ config(alias='owner') }} select 2 as n")
     run("%nb drop rival")
     assert rows("owner") == [(1,)]
+
+
+def test_vars_may_hold_what_a_frame_gives(run, shell):
+    frame = pd.DataFrame({"n": [7], "at": pd.to_datetime(["2024-01-31"])})
+    shell.user_ns["given"] = {"n": frame.n.max(), "at": frame["at"].max()}
+    run("%%model latest --vars $given\nselect {{ var('n') + var('at').day }} as n")
+    assert rows("latest") == [(38,)]
+    shell.user_ns["given"] = {"n": object()}
+    with pytest.raises(nbtools.Error, match="may hold only"):
+        run("%nb run --vars $given")

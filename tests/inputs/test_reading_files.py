@@ -44,11 +44,13 @@ SAVED_OTHERWISE = {
     "clean": CLEAN,
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-32": CLEAN.encode("utf-32"),
     "windows-1252": CLEAN.encode("cp1252"),
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 1),
     "decimal commas": CLEAN.replace(",", ";").replace("1234.5", "1.234,5"),
     "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
+    "spaced thousands": CLEAN.replace(",", ";").replace("1234.5", "1\u00a0234,5"),
     "blank rows": CLEAN.replace("\n", "\n\n  \n,,,\n"),
     "title": "Rides\n\n" + CLEAN,
     "title with a comma": "Rides, January\n" + CLEAN,
@@ -138,6 +140,22 @@ def test_options_settle_what_the_file_cannot(write):
     assert rows == [("1", date(2024, 2, 1), 1234, "Łódź")]
 
 
+def test_a_spreadsheets_day_numbers_are_dates_when_declared(write):
+    assert load(write("day\n45322\n"), column_types={"day": "date"})[1] == [(date(2024, 1, 31),)]
+
+
+def test_a_key_that_was_saved_with_a_point_is_whole(write):
+    columns, _ = load(write("rider_id,paid,version_id\n3.0,3.0,1.0\n,4.0,1.5\n"))
+    assert columns == ["rider_id BIGINT", "paid DOUBLE", "version_id DOUBLE"]
+
+
+@pytest.mark.parametrize(
+    ("content", "names"), [(CLEAN, "city zip day fare"), ("name\nLee, Al\n", "name")]
+)
+def test_a_tsv_without_tabs_is_split_as_its_header_is(write, content, names):
+    assert [column.split()[0] for column in load(write(content, "a.tsv"))[0]] == names.split()
+
+
 def test_one_column_settles_another(write):
     _, rows = load(write("start;end;a;b\n01/02/2024;13/02/2024;1.234;0,5\n"))
     assert rows == [(date(2024, 2, 1), date(2024, 2, 13), 1234, 0.5)]
@@ -154,6 +172,7 @@ def test_a_declared_integer_does_not_round(write):
         (CLEAN, []),
         ("Rides\n\n" + CLEAN, ["skipped-title"]),
         (CLEAN.encode("cp1252"), ["guessed-encoding"]),
+        ("id,due_date\n1,45322\n", ["serial-dates"]),
         ("id,n\n1,1\n2,2\n3,3\nTotal,6\n", ["total-row", "stray-value"]),
     ],
 )

@@ -1,10 +1,12 @@
 import json
 import shutil
+from unittest.mock import Mock
 
 import duckdb
 import pytest
 
 import nbtools
+from nbtools.jinja.context import Context
 
 
 def value(project, name):
@@ -122,6 +124,32 @@ REFUSED = {
 def test_what_cannot_be_opened_is_named(shop, files, message):
     with pytest.raises(nbtools.Error, match=message):
         nbtools.Project.open(shop(files))
+
+
+@pytest.mark.parametrize("name", ["models/a.sql", "seeds/a.csv", "profiles.yml"])
+def test_a_file_that_is_not_utf8_is_named_with_its_line(shop, name):
+    folder = shop({name: ""})
+    (folder / name).write_bytes("city\nZürich\n".encode("cp1252"))
+    with pytest.raises(nbtools.Error, match=r"(?s)line 2: .*Save it as UTF-8"):
+        nbtools.Project.open(folder).build()
+
+
+def test_stop_during_a_parse_loses_no_file(shop, monkeypatch):
+    files = {"models/a.sql": "{{ env_var('STOP') }}", "models/b.sql": "select 1"}
+    with nbtools.Project.open(shop(files)) as project:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Context, "name_env_var", Mock(side_effect=KeyboardInterrupt))
+            project.parse()
+        monkeypatch.setenv("STOP", "select 1")
+        assert names(project) == ["a", "b"]
+
+
+def test_a_notebook_opens_a_project_with_its_own_flags(shop):
+    outputs = "{dev: {type: duckdb}, ci: {type: duckdb, schema: checks}}"
+    files = {"profiles.yml": f"shop: {{target: dev, outputs: {outputs}}}"}
+    folder = shop({**files, **notebook("%nb open --target ci .", "%%model a\n{{ this.schema }}")})
+    with nbtools.Project.open(folder / "n.ipynb") as project:
+        assert project.compile("a") == "checks"
 
 
 def test_a_broken_profile_does_not_show_its_password(shop):
