@@ -62,7 +62,7 @@ class Error(Exception):
         line: int | None = None,
         hint: str = "",
     ) -> None:
-        super().__init__(message)
+        super().__init__(scrub(message))
         self.message, self.origin, self.line, self.hint = message, origin, line, hint
 
     def at(self, origin: Origin, line: int | None = None) -> Self:
@@ -78,9 +78,6 @@ class Error(Exception):
         head = f"{', '.join(where)}: {self.message}" if where else self.message
         quote = self.origin.quote(self.line) if self.origin and self.line else ""
         return scrub("\n".join(part for part in (head, quote, self.hint) if part))
-
-    def __repr__(self) -> str:
-        return scrub(super().__repr__())
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a Python traceback."""
@@ -120,6 +117,6 @@ def _secrets(_environment: object) -> list[str]:
 
 
 def _spellings(text: str) -> tuple[str, ...]:
-    """As it is, and as it stands between the quotes of SQL, CSV, JSON and Python."""
+    """As it is, as DuckDB shows a path, and between the quotes of SQL, CSV, JSON and Python."""
     in_sql = (text.replace(mark, mark * 2) for mark in "'\"")
-    return text, *in_sql, json.dumps(text)[1:-1], repr(text)[1:-1]
+    return text, text.replace("\\", "/"), *in_sql, json.dumps(text)[1:-1], repr(text)[1:-1]

@@ -16,7 +16,10 @@ _ACCUMULATED = frozenset({*HOOKS, "tags", "packages"})
 _MERGED_BY_KEY = frozenset(
     {"meta", "column_types", "quoting", "docs", "contract", "grants", "snapshot_meta_column_names"}
 )
-_TEXTS = frozenset({"materialized", "alias", "schema", "database", "incremental_strategy"})
+_TEXTS = frozenset(
+    """materialized alias schema database incremental_strategy strategy target_schema
+    target_database updated_at severity on_schema_change hard_deletes event_time""".split()  # noqa: SIM905
+)
 _NAME_LISTS = frozenset(
     {
         "unique_key",
@@ -98,6 +101,8 @@ def merge(*layers: Config) -> dict[str, Any]:
                 raise Error(f"The config {key} must be text, not {value!r}.")
             elif key in _NAME_LISTS and not _is_text_or_texts(value):
                 raise Error(f"The config {key} must be text or a list of texts, not {value!r}.")
+            elif key == "indexes" and not _are_indexes(value or []):
+                raise Error(f"The config indexes is like [{{'columns': ['id']}}], not {value!r}.")
             elif key in ("enabled", "full_refresh") and isinstance(value, str):
                 merged[key] = _boolean(key, value)
             else:
@@ -108,6 +113,12 @@ def merge(*layers: Config) -> dict[str, Any]:
 def _is_text_or_texts(value: Any) -> bool:
     items = value if isinstance(value, list | tuple) else [value or ""]
     return all(isinstance(item, str) for item in items)
+
+
+def _are_indexes(value: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(index, Mapping) and _is_text_or_texts(index.get("columns")) for index in value
+    )
 
 
 def _boolean(key: str, text: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -56,6 +57,10 @@ def read(
         for (name, kind), column in zip(typed, columns, strict=True)
         if (remark := column.check(name, kind))
     ]
+    if len(header) == 1 and (mark := re.search(r"[,;\t|]", header[0])):
+        message = f"The seed has one column, as in dbt, but its header holds {mark[0]!r}."
+        cure = f"If that is its delimiter, give the seed `delimiter: {json.dumps(mark[0])}`."
+        remarks.append(Remark("one-column", message, cure))
     # As under dbt, DuckDB works out how the file quotes text and writes declared dates.
     raw = {
         f"c{position}": kind if kind.lower().startswith(("date", "timestamp")) else "varchar"

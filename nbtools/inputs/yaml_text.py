@@ -14,7 +14,10 @@ MOST_VALUES = 1_000_000
 _CHARACTERS_A_VALUE = 100
 _TOO_FEW_TO_NEST = 1_000
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_BARE_JINJA = re.compile(r"[:-]\s+\{[{%]")
+_USUAL_CAUSES = {
+    r"[:-]\s+\{[{%]": "A value that starts with Jinja needs quotes around it.",
+    r"\| +\t": "YAML is indented with spaces, and this line has a tab.",
+}
 
 
 def read_mapping(origin: Origin) -> dict[str, Any]:
@@ -32,8 +35,8 @@ def read_yaml(origin: Origin) -> Any:
         mark = getattr(error, "problem_mark", None)
         line = mark and origin.first_line + mark.line
         problem = getattr(error, "problem", None) or error
-        is_jinja = line and _BARE_JINJA.search(origin.quote(line))
-        hint = "A value that starts with Jinja needs quotes around it." if is_jinja else ""
+        quoted = origin.quote(line) if line else ""
+        hint = next((hint for sign, hint in _USUAL_CAUSES.items() if re.search(sign, quoted)), "")
         raise Error(
             f"This is not valid YAML: {problem}.", origin=origin, line=line, hint=hint
         ) from None

@@ -136,7 +136,7 @@ FUNCTIONS: Mapping[str, Any] = {
     "set_strict": set,
     "zip": _zip,
     "zip_strict": zip,
-    "local_md5": md5,
+    "local_md5": lambda value: md5(value),
     "diff_of_two_dicts": _diff_of_two_dicts,
     "modules": Modules(),
     "validation": _Validation(),

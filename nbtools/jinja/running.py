@@ -22,7 +22,13 @@ from nbtools.jinja.runtime import Batch, Runtime
 from nbtools.jinja.table import Table
 
 _SHARED_WITH_EPHEMERALS = (
-    *("frames", "reads", "queries", "defaults", "key_calls", "findings", "messages"),
+    "frames",
+    "reads",
+    "queries",
+    "defaults",
+    "key_calls",
+    "findings",
+    "messages",
 )
 
 
@@ -61,10 +67,9 @@ class RunContext(NodeContext):
     def invoke(self, macro: Macro, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         sent = len(self.queries)
         result = super().invoke(macro, args, kwargs)
+        # The real dbt_utils does not say when it has used its default.
         is_installed = macro.name == "default__get_column_values" and not macro.is_builtin
-        if (
-            is_installed and args[1:] and len(self.queries) == sent
-        ):  # the real dbt_utils says nothing
+        if is_installed and args[1:] and len(self.queries) == sent:
             self._used_default(f"select {args[1]} from {args[0]} group by 1", args[0], result)
         if macro.name.endswith("generate_surrogate_key"):
             self.key_calls.append((macro, [*args, *kwargs.values()], result))
@@ -251,6 +256,8 @@ def _external_location(source: Node) -> str:
         raise Error(f"The source {source.name} needs a dbt-duckdb plugin, which nbtools lacks.")
     if not (pattern := settings.get("external_location")):
         return ""
+    if not isinstance(pattern, str):
+        raise Error(f"The external_location of {source.name} must be text, not {pattern!r}.")
     name = source.name.partition(".")[2]
     fields = {**settings, "name": name, "identifier": source.alias, "schema": source.schema}
     location: str = {

@@ -60,7 +60,7 @@ class Scope:
         """The packages in which `adapter.dispatch` looks for a namespace's macros."""
         for entry in self.setting("dispatch") or ():
             if entry.get("macro_namespace") == namespace:
-                return list(entry.get("search_order", ()))
+                return list(entry.get("search_order") or ())
         return list(dict.fromkeys([self.root, namespace]))
 
     def digest(self, reads: Iterable[str], package: str) -> str:

@@ -11,6 +11,7 @@ from nbtools.errors import Error, Origin
 from nbtools.graph.nodes import Node, Ref
 from nbtools.jinja.generic_tests import GenericTest
 from nbtools.jinja.scope import md5
+from nbtools.load import shapes
 from nbtools.load.parser import Parser
 
 _CONFIG_KEYS = (
@@ -42,7 +43,7 @@ def _name_and_settings(use: Any, origin: Origin) -> tuple[str, dict[str, Any]]:
     if isinstance(use, str):
         return use, {}
     if isinstance(use, dict) and "test_name" in use:
-        return use["test_name"], {key: use[key] for key in use if key != "test_name"}
+        return str(use["test_name"]), {key: use[key] for key in use if key != "test_name"}
     if isinstance(use, dict) and len(use) == 1:
         [(name, settings)] = use.items()
         if isinstance(settings, dict | None):
@@ -57,6 +58,7 @@ def _name_and_settings(use: Any, origin: Origin) -> tuple[str, dict[str, Any]]:
 def _test(
     parser: Parser, macro: str, given: dict[str, Any], tested: Ref, column: str | None, tags: Any
 ) -> Node:
+    shapes.check(given, shapes.TEST, parser.definition.origin)
     config = {key: given.pop(key) for key in _CONFIG_KEYS if key in given}
     config = parser.rendered_config(
         {**config, **(given.pop("config", None) or {})}, parser.definition
@@ -104,7 +106,7 @@ def _names(macro: str, tested: Ref, arguments: Mapping[str, Any]) -> tuple[str, 
     head = "_".join(filter(None, (namespace, "source" * (tested.kind == "source"), short, target)))
     values = [
         str(part)
-        for _, value in sorted(arguments.items())
+        for _, value in sorted(arguments.items(), key=lambda item: str(item[0]))
         for part in (
             value.values()
             if isinstance(value, dict)

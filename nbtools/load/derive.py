@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any, cast
 
-from nbtools.errors import Error, Origin
+from nbtools.errors import Origin
 from nbtools.graph import config as configs
 from nbtools.graph.nodes import Kind, Node, Ref
 from nbtools.jinja.macros import blocks
@@ -111,8 +111,6 @@ def _run_hooks(parser: Parser) -> Iterator[Node]:
     for moment in RUN_HOOKS:
         hooks: Any = parser.scope.setting(moment, parser.package) or []
         for index, sql in enumerate([hooks] if isinstance(hooks, str) else hooks):
-            if not isinstance(sql, str):
-                raise Error(f"{moment} must be SQL text, or a list of such.", origin=origin)
             name = f"{parser.package}-{moment}-{index}"
             node = parser.draft("operation", name, origin=origin.part(sql), path="dbt_project.yml")
             yield replace(parser.parsed(node, strongest={"tags": moment}), body=(moment, index))

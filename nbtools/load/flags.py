@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, NoReturn, Self
 from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.inputs.yaml_text import read_mapping
 
+_UNTYPABLE = re.compile(r"[\0\ud800-\udfff]")
+
 
 class HelpWanted(Exception):
     """Raised with the text that --help asks for."""
@@ -59,6 +61,8 @@ def yaml_mapping(what: str) -> Callable[[str], dict[str, Any]]:
 
 def words(line: str) -> list[str]:
     """As a shell splits them, except that a backslash is itself, as in a Windows path."""
+    if found := _UNTYPABLE.search(line):
+        raise Error(f"The line holds the character {found[0]!a}, which no name or path can have.")
     lexer = shlex.shlex(line, posix=True)
     lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
     try:

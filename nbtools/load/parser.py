@@ -75,7 +75,8 @@ class Parser:
         if "{" in str(found.get("description", "")):
             found["description"] = self.rendered(found["description"], origin)
         if entry.get("columns"):
-            found["columns"] = [self.properties(column, within) for column in entry["columns"]]
+            named = ({**column, "name": str(column["name"])} for column in entry["columns"])
+            found["columns"] = [self.properties(column, within) for column in named]
         lifted = {key: entry[key] for key in ("meta", "tags", "access", "group") if key in entry}
         found["config"] = self.rendered_config({**lifted, **(entry.get("config") or {})}, within)
         return found

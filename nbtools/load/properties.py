@@ -9,6 +9,7 @@ from typing import Any
 from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.graph.slips import one_slip_from
 from nbtools.inputs.yaml_text import read_mapping
+from nbtools.load import shapes
 from nbtools.load.definitions import Definition
 
 ENTRY = "entry:"  # the kind of such a definition is this and its section
@@ -42,14 +43,20 @@ def entries(definition: Definition) -> Iterator[Definition]:
 
 
 def named_list(listed: Any, what: str, origin: Origin) -> list[dict[str, Any]]:
-    if isinstance(listed, list | None) and all(
-        isinstance(entry, dict) and "name" in entry for entry in listed or ()
+    _require_names(listed, what, origin)
+    for entry in listed or ():
+        _require_names(entry.get("columns"), "columns", origin)
+        shapes.check(entry, shapes.ENTRY, origin)
+    return listed or []
+
+
+def _require_names(listed: Any, what: str, origin: Origin) -> None:
+    if not isinstance(listed, list | None) or not all(
+        isinstance(entry, dict) and entry.get("name") is not None for entry in listed or ()
     ):
-        for entry in listed or ():
-            _check_shape(entry, origin)
-        return listed or []
-    hint = _USE_PROJECT if isinstance(listed, dict) and what in ("models", "seeds") else ""
-    raise _misshapen(f"{what} must be a list whose items start with `- name:`.", what, origin, hint)
+        hint = _USE_PROJECT if isinstance(listed, dict) and what in ("models", "seeds") else ""
+        message = f"{what} must be a list whose items start with `- name:`."
+        raise _misshapen(message, what, origin, hint)
 
 
 def _refuse_slips(entry: dict[str, Any], origin: Origin) -> None:
@@ -59,14 +66,6 @@ def _refuse_slips(entry: dict[str, Any], origin: Origin) -> None:
                 raise _misshapen(
                     f"'{key}' is not a property.", key, origin, f"Did you mean '{meant}'?"
                 )
-
-
-def _check_shape(entry: dict[str, Any], origin: Origin) -> None:
-    for key, shape in _SHAPES.items():
-        if not isinstance(entry.get(key), shape | None):
-            what = "list" if shape is list else "mapping"
-            raise _misshapen(f"{key} must be a {what}.", key, origin)
-    named_list(entry.get("columns"), "columns", origin)
 
 
 _KEYS = frozenset(
@@ -85,10 +84,6 @@ _KEYS = frozenset(
         "overrides",
     }
 )
-_SHAPES: dict[str, type] = {
-    **dict.fromkeys(("config", "meta", "quoting"), dict),
-    **dict.fromkeys(("constraints", "versions", "data_tests", "tests"), list),
-}
 _USE_PROJECT = "What dbt_project.yml would hold goes in a %%yaml --project cell."
 
 
@@ -115,7 +110,7 @@ def _versions(model: dict[str, Any], origin: Origin) -> Split:
     if not versions:
         yield from _whole(model, origin)
         return
-    if not all(isinstance(version, dict) and "v" in version for version in versions):
+    if not all(version.get("v") is not None for version in versions):
         raise _misshapen("Each of the versions needs a `v:`.", "versions", origin)
     newest = max((version["v"] for version in versions), key=lambda v: (len(str(v)), str(v)))
     latest = model.get("latest_version", newest)
@@ -124,16 +119,16 @@ def _versions(model: dict[str, Any], origin: Origin) -> Split:
         body["config"] = {**(model.get("config") or {}), **(version.get("config") or {})}
         body["columns"] = _version_columns(model.get("columns") or [], version.get("columns") or [])
         del body["versions"]
-        yield version.get("defined_in", f"{model['name']}_v{version['v']}"), body
+        yield version.get("defined_in") or f"{model['name']}_v{version['v']}", body
         if version["v"] == latest and "defined_in" not in version:
-            yield model["name"], {**body, "is_second_name": True}
+            yield str(model["name"]), {**body, "is_second_name": True}
 
 
 def _version_columns(shared: list[Any], own: list[Any]) -> list[Any]:
     rule: dict[str, Any] = next((column for column in own if "name" not in column), {})
     own = [column for column in own if "name" in column]
-    included = rule.get("include", "all")
-    left_out = {*rule.get("exclude", ()), *(column["name"] for column in own)}
+    included = rule.get("include", "all") or ()
+    left_out = {*(rule.get("exclude") or ()), *(column["name"] for column in own)}
     kept = [c for c in shared if included in ("all", "*") or c["name"] in included]
     return [*(column for column in kept if column["name"] not in left_out), *own]
 

@@ -12,6 +12,7 @@ from nbtools.errors import Error, did_you_mean
 from nbtools.graph.nodes import Node, Ref
 from nbtools.graph.unit_test import Fixture, UnitTest
 from nbtools.jinja.parsing import ParseContext
+from nbtools.load import shapes
 from nbtools.load.parser import Parser
 
 
@@ -19,14 +20,9 @@ def derive(parser: Parser) -> Iterator[Node]:
     definition = parser.definition
     entry, origin = definition.body, definition.origin
     given = entry.get("given") or []
-    if (
-        not entry.get("model")
-        or not isinstance(entry.get("expect"), dict)
-        or not (
-            isinstance(given, list)
-            and all(isinstance(one, dict) and "input" in one for one in given)
-        )
-    ):
+    shapes.check(entry, shapes.UNIT_TEST, origin)
+    has_inputs = all(one.get("input") for one in given)
+    if not entry.get("model") or entry.get("expect") is None or not has_inputs:
         raise Error(
             "A unit test needs a model, an expect, and an input for each of its given.",
             origin=origin,

@@ -20,7 +20,7 @@ from nbtools.jinja import failures, sandbox
 from nbtools.jinja.context import Context
 from nbtools.jinja.macros import Macro, blocks, read_macros
 from nbtools.jinja.scope import NOTEBOOK, Invocation, Scope
-from nbtools.load import derive, properties
+from nbtools.load import derive, properties, shapes
 from nbtools.load.definitions import Definition, Key
 from nbtools.load.parser import Parser
 
@@ -235,13 +235,7 @@ class Workspace:
         for key in ("name", "dispatch", "quoting", "dialect"):
             if key in settings:
                 settings[key] = context.value(settings[key], origin)
-        for key, shape in {"vars": dict, "models": dict, "quoting": dict, "dispatch": list}.items():
-            if not isinstance(settings.get(key), shape | None):
-                what = "a mapping" if shape is dict else "a list"
-                raise Error(f"{key} must be {what}.", origin=origin, line=origin.line_of(key))
-        if not all(isinstance(entry, dict) for entry in settings.get("dispatch") or ()):
-            message = "Each entry of dispatch has a macro_namespace and a search_order."
-            raise Error(message, origin=origin, line=origin.line_of("dispatch"))
+        shapes.check(settings, shapes.PROJECT, origin)
         return settings
 
     def _rename_root(self, name: str) -> None:

@@ -149,6 +149,10 @@ def test_a_python_models_error_is_at_its_line(shop):
         ("a: " + "[" * 50_000, "nest"),
         ("sources:\n  - name: raw\n    quoting: 1", "line 3: quoting must be a mapping"),
         ("models: [{name: a, colums: []}]", "Did you mean 'columns'?"),
+        ("models:\n\t- name: a", "has a tab"),
+        ("models:\n- name: a\n  constraints: [not_null]", "line 3: constraints must be a list"),
+        ("models: [{name: a, tests: [{unique: {arguments: id}}]}]", "arguments must be a mapping"),
+        ("models: [{name: a, versions: [{v: 1, columns: [id]}]}]", "each a mapping"),
         ("a: &a [*a]", "aliases"),
     ],
 )

@@ -1,6 +1,5 @@
 import json
 import shutil
-from unittest.mock import Mock
 
 import duckdb
 import pytest
@@ -135,10 +134,13 @@ def test_a_file_that_is_not_utf8_is_named_with_its_line(shop, name):
 
 
 def test_stop_during_a_parse_loses_no_file(shop, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
     files = {"models/a.sql": "{{ env_var('STOP') }}", "models/b.sql": "select 1"}
     with nbtools.Project.open(shop(files)) as project:
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(Context, "name_env_var", Mock(side_effect=KeyboardInterrupt))
+            patch.setattr(Context, "name_env_var", stop)
             project.parse()
         monkeypatch.setenv("STOP", "select 1")
         assert names(project) == ["a", "b"]
@@ -224,3 +226,9 @@ def test_a_notebook_may_open_a_project_and_override_it(shop):
     with nbtools.Project.open(folder / "n.ipynb") as project:
         project.run()
         assert value(project, "b") == 2
+
+
+def test_a_seed_with_another_delimiter_is_pointed_out(shop):
+    with nbtools.Project.open(shop({"seeds/a.csv": "id;city\n1;Bern\n"})) as project:
+        [finding] = project.build()[0].findings
+    assert 'delimiter: ";"' in finding.cure
