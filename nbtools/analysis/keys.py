@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from nbtools.analysis.diff import expose, locate
 from nbtools.analysis.key_explorer import KeyExplorer, Recipe
 from nbtools.analysis.recorder import choice_among
 from nbtools.engines import sqltext
-from nbtools.engines.relation import Relation
-from nbtools.errors import Error, Origin, did_you_mean
+from nbtools.errors import Error, Origin
 from nbtools.graph.nodes import Node
 from nbtools.inputs import frames
 from nbtools.jinja.macros import Macro
@@ -110,19 +110,10 @@ def _rows_of(session: Session, subject: Any, node: Node | None) -> tuple[str, bo
     if node:
         raise Error(f"The seed {node.name} is not loaded.", hint="Load it with `seed`.")
     if frames.is_frame(subject):
-        name = engine.new_temp_relation("frame").identifier
-        return str(engine.expose(name, frames.prepare(subject))), True
+        return str(expose(engine, subject)), True
     if not isinstance(subject, str):
         raise Error(f"keys takes a name or a DataFrame, not {type(subject).__name__}.")
-    if table := _table_named(session, subject):
-        return str(table), False
-    if session.is_frame(subject):
-        return str(session.expose(subject)), True
-    known = [*(node.name for node in session.graph), *(r.identifier for r in engine.relations())]
-    raise Error(
-        f"There is no model, table or DataFrame named '{subject}'.",
-        hint=did_you_mean(subject, known),
-    )
+    return str(locate(session, subject)), session.is_frame(subject)
 
 
 def _explorer(
@@ -182,13 +173,6 @@ def _node_named(session: Session, subject: Any) -> Node | None:
         return session.node(subject) if isinstance(subject, str) else None
     except Error:
         return None
-
-
-def _table_named(session: Session, name: str) -> Relation | None:
-    engine = session.engine
-    parts = [part.strip('"') for part in name.split(".")]
-    dotted = engine.find(engine.relation(*reversed(parts))) if 1 < len(parts) <= 3 else None
-    return dotted or engine.find(engine.relation(name)) or engine.find(engine.temp_relation(name))
 
 
 def _name_of(node: Node, site: KeySite, taken: list[str]) -> str:

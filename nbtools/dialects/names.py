@@ -28,24 +28,36 @@ def stored_tables(tree: exp.Expr) -> list[exp.Table]:
         for table in tree.find_all(exp.Table)
         if isinstance(table.this, exp.Identifier | exp.Dot | None)
         and not isinstance(table.parent, exp.UserDefinedFunction)
-        and not _is_cte(table)
+        and not defining_cte(table)
     ]
 
 
-def _is_cte(table: exp.Table) -> bool:
-    if table.db:
-        return False
-    inner: exp.Expr = table
-    while (outer := inner.parent) is not None:
-        if isinstance(outer, exp.With):
-            visible = outer.expressions[: None if outer.recursive else inner.index]
-        else:
-            clause = outer.args.get("with_")
-            visible = clause.expressions if clause and clause is not inner else []
-        if any(cte.alias.lower() == table.name.lower() for cte in visible):
-            return True
-        inner = outer
-    return False
+def defining_cte(table: exp.Table) -> exp.CTE | None:
+    """The CTE that a table's name stands for, if any."""
+    if table.db or not isinstance(table.this, exp.Identifier) or table.this.args.get("temporary"):
+        return None
+    node: exp.Expr = table
+    while parent := node.parent:
+        visible: list[exp.CTE] = []
+        if isinstance(parent, exp.With):
+            sees_itself = bool(parent.recursive) and isinstance(node.this, exp.Union)
+            visible = parent.expressions[: (node.index or 0) + sees_itself]
+        elif (with_ := parent.args.get("with_")) and with_ is not node:
+            visible = with_.expressions
+        if found := [cte for cte in visible if cte.alias.lower() == table.name.lower()]:
+            return found[0]
+        node = parent
+    return None
+
+
+def table_name(table: exp.Table) -> str:
+    """Its own name, with T-SQL's mark if it is temporary or a variable; empty for a function."""
+    name = table.this
+    if isinstance(name, exp.Parameter):
+        return f"@{name.name}"
+    if not isinstance(name, exp.Identifier):
+        return ""
+    return f"#{name.name}" if name.args.get("temporary") or name.args.get("global_") else name.name
 
 
 def rename_tables(tree: exp.Expr, renamed: Mapping[Name, Name]) -> None:

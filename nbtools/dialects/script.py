@@ -86,7 +86,7 @@ class Script:
                 self._run_statement(step)
             except Error as error:
                 if error.origin is None and error.line is None and not hasattr(error, "sql"):
-                    error.line = step.tokens[0].line
+                    error.line = step.line
                 raise
 
     def _run_statement(self, statement: Piece) -> None:
@@ -108,7 +108,7 @@ class Script:
             case "EXECUTE":
                 if statement.word(statement.find("USING", "INTO")):
                     raise Error("EXECUTE IMMEDIATE with USING or INTO cannot be run here.")
-                padding = "\n" * (statement.tokens[0].line - 1)
+                padding = "\n" * (statement.line - 1)
                 self.run(padding + str(self._value(statement[2:])))
             case _ if not _is_without_effect(statement):
                 for sql in self._translated(self._noting_temp_table(statement)):

@@ -3,30 +3,16 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from nbtools.dialects.syntax import DEEPEST_NESTING
+from nbtools.dialects.tokens import Token, code_tokens, find
 from nbtools.errors import Error
 
 _REFUSED = frozenset(
     {"LOOP", "WHILE", "REPEAT", "FOR", "CASE", "CALL", "EXCEPTION", "ROLLBACK", "EXPORT", "LOAD"}
 )
-_OPENS = {"(": 1, "[": 1, "CASE": 1, ")": -1, "]": -1, "END": -1}
-_TOKEN = re.compile(
-    r"""(?P<skipped> \s+ | (?:--|\#)[^\n]* | /\*.*?(?:\*/|\Z) )
-      | (?P<quote> "{3} | '{3} | ["'`] ) (?:\\.|[^\\])*? (?:(?P=quote)|\\?\Z)
-      | @*\w+ | .""",
-    re.VERBOSE | re.DOTALL,
-)
-
-
-class Token(NamedTuple):
-    text: str
-    start: int
-    line: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +23,15 @@ class Piece:
     tokens: Sequence[Token]
 
     @property
+    def line(self) -> int:
+        return self.script.count("\n", 0, self.tokens[0].start) + 1
+
+    @property
     def text(self) -> str:
         """As written, after enough blank lines to keep its line numbers."""
         if not self.tokens:
             return ""
-        first, last = self.tokens[0], self.tokens[-1]
-        return "\n" * (first.line - 1) + self.script[first.start : last.start + len(last.text)]
+        return "\n" * (self.line - 1) + self.script[self.tokens[0].start : self.tokens[-1].end]
 
     def word(self, index: int = 0) -> str:
         """A token in capitals. A string or a quoted name keeps its quotes, so is no keyword."""
@@ -53,13 +42,7 @@ class Piece:
 
     def find(self, *words: str) -> int:
         """Where the first of these words stands outside brackets, or else the end."""
-        depth = 0
-        for index in range(len(self.tokens)):
-            word = self.word(index)
-            if word in words and depth <= 0:
-                return index
-            depth += _OPENS.get(word, 0)
-        return len(self.tokens)
+        return find(self.tokens, words)
 
     def names(self) -> list[str]:
         return [token.text.strip("`").lower() for token in self.tokens if token.text not in "(,)"]
@@ -75,8 +58,8 @@ def read_steps(text: str) -> list[Piece | If]:
     """The script's steps. A BEGIN … END block only groups them."""
     steps: list[Piece | If] = []
     open_blocks: list[tuple[Piece, If | None, list[Piece | If]]] = []
-    for statement in _statements(Piece(text, list(_tokens(text)))):
-        word, line = statement.word(), statement.tokens[0].line
+    for statement in _statements(Piece(text, code_tokens(text, "bigquery"))):
+        word, line = statement.word(), statement.line
         opened = open_blocks[-1][1] if open_blocks else None
         if word in _REFUSED or statement.word(1) == ":":
             raise Error(f"{word} is a part of BigQuery scripts that cannot be run here.", line=line)
@@ -100,7 +83,7 @@ def read_steps(text: str) -> list[Piece | If]:
             steps.append(statement)
     if open_blocks:
         start = open_blocks[-1][0]
-        raise Error(f"This {start.word()} has no END.", line=start.tokens[0].line)
+        raise Error(f"This {start.word()} has no END.", line=start.line)
     return steps
 
 
@@ -113,7 +96,7 @@ def _statements(script: Piece) -> Iterator[Piece]:
             if rest.word() in ("IF", "ELSEIF"):
                 then = rest.find("THEN")
                 if not rest.word(then):
-                    raise Error(f"This {rest.word()} has no THEN.", line=rest.tokens[0].line)
+                    raise Error(f"This {rest.word()} has no THEN.", line=rest.line)
                 yield rest[:then]
                 rest = rest[then + 1 :]
             elif rest.word() == "BEGIN" and rest.word(1) in ("", "TRANSACTION"):
@@ -123,11 +106,3 @@ def _statements(script: Piece) -> Iterator[Piece]:
                 rest = rest[1:]
         if rest.tokens:
             yield rest
-
-
-def _tokens(script: str) -> Iterator[Token]:
-    line = 1
-    for found in _TOKEN.finditer(script):
-        if not found["skipped"]:
-            yield Token(found[0], found.start(), line)
-        line += found[0].count("\n")

@@ -7,7 +7,7 @@ import logging
 import re
 from collections.abc import Iterator
 
-from sqlglot import Dialect, ErrorLevel, exp
+from sqlglot import Dialect, ErrorLevel, exp, parse_one
 from sqlglot.errors import ParseError, SqlglotError, TokenError, UnsupportedError
 from sqlglot.tokenizer_core import Token, TokenType
 
@@ -65,6 +65,12 @@ def _parse_statement(tokens: list[Token], sql: str, dialect: str) -> exp.Expr:
         raise Error(f"'{words} …' cannot be translated from {dialect}.", line=tokens[0].line)
     tree.meta.update(line=tokens[0].line, text=sql[tokens[0].start : tokens[-1].end + 1])
     return tree
+
+
+def parse_quietly(sql: str, dialect: str) -> exp.Expr:
+    """sqlglot's own tree and errors, for callers that word a failure themselves."""
+    with _quiet():
+        return parse_one(sql, read=dialect)
 
 
 def select_items(sql: str, dialect: str) -> Iterator[str]:
@@ -146,12 +152,19 @@ def _culprit(node: exp.Expr, dialect: str) -> exp.Expr:
 
 @contextlib.contextmanager
 def _guarded() -> Iterator[None]:
+    try:
+        with _quiet():
+            yield
+    except RecursionError:
+        raise Error("The SQL nests too deeply to be translated.") from None
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
     """Keeps sqlglot's warnings out of the notebook: what matters of them becomes an error."""
     logger = logging.getLogger("sqlglot")
     was_disabled, logger.disabled = logger.disabled, True
     try:
         yield
-    except RecursionError:
-        raise Error("The SQL nests too deeply to be translated.") from None
     finally:
         logger.disabled = was_disabled

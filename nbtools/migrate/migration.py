@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from nbtools import dialects
+from nbtools.dialects.tokens import DIALECTS
 from nbtools.engines import connect
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error, Origin, did_you_mean
@@ -20,7 +21,6 @@ from nbtools.migrate.checking.builder import Builder, upstream
 from nbtools.migrate.checking.copies import MOST_ROWS, Copies
 from nbtools.migrate.checking.samples import Sample
 from nbtools.migrate.checking.verifier import Verifier
-from nbtools.migrate.reading.tokens import DIALECTS
 from nbtools.migrate.rewriting.flow import Table
 from nbtools.migrate.rewriting.plan import Plan, rewrite, sources_yaml
 from nbtools.migrate.tables import Catalog

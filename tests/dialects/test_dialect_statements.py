@@ -42,6 +42,8 @@ WRITES = [
     ),
     ("postgres", "update t set v = v / 4.0", [(1, 3), (2, 5)]),
     ("tsql", "delete a from t a join s on a.id = s.id", [(1, 10)]),
+    ("tsql", "update t set v = s.v from t left join s on t.id = s.id", [(1, None), (2, 7)]),
+    ("mysql", "delete a from t a join s using (id)", [(1, 10)]),
 ]
 NAMES = [
     ("bigquery", "select 1, id, v + 1, struct(1 as a).a from t", ["f0_", "id", "f1_", "a"]),
@@ -59,7 +61,7 @@ REFUSED = [
     ("bigquery", "select " + "(" * 5000 + "1" + ")" * 5000, "nest", 1),
     ("bigquery", "select " + "ln(" * 40 + "v" + ")" * 40, "nests too deeply", 1),
     ("snowflake", "select 1,\n  soundex(a)", "SOUNDEX", 2),
-    ("tsql", "update t set v = 1 from t left join s on t.id = s.id", "outer join", 1),
+    ("tsql", "update q set v = 1 from (select * from t) q", "through a query", 1),
 ]
 
 

@@ -150,7 +150,7 @@ def test_keys_leaves_nothing_behind(project):
 
 
 MISTAKES = {
-    "unknown name": (("tt",), "no model, table or DataFrame named 'tt'"),
+    "unknown name": (("tt",), "no model, table or frame named 'tt'"),
     "unknown field": (("t", "c"), '"c"'),
     "open bracket": (("t", "lower(a"), "never closed"),
     "two statements": (("t", "a; drop table t"), "semicolon"),

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nbtools.dialects.tokens import DIALECTS
 from nbtools.errors import Error
 from nbtools.migrate.reading.script import split
-from nbtools.migrate.reading.tokens import DIALECTS
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 
@@ -153,7 +153,7 @@ REFUSED = {
     ),
     "no semicolon": (
         "duckdb",
-        "delete from t;\ncommit\ndrop table u; delete from v",
+        "delete from t;\ncommit\ndelete from v",
         2,
         "semicolon",
     ),

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import sqlglot
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from nbtools.analysis.drift.aggregates import partial_columns
+from nbtools.dialects.syntax import parse_quietly
 from nbtools.engines import sqltext
 from nbtools.engines.base import DatabaseError, Engine
 
@@ -31,8 +32,8 @@ class IncrementalForm(NamedTuple):
 def incremental_form(engine: Engine, full: str, incremental: str, this: str) -> IncrementalForm:
     """`this` is how the SQL names the model's own table."""
     try:
-        whole, part = (sqlglot.parse_one(sql, read=engine.dialect) for sql in (full, incremental))
-    except (sqlglot.errors.SqlglotError, RecursionError):
+        whole, part = (parse_quietly(sql, engine.dialect) for sql in (full, incremental))
+    except (SqlglotError, RecursionError):
         return IncrementalForm()
     # A variable may be set differently for each kind of run.
     shared = {term for term in _conditions(whole) if not _reads_variable(term)}

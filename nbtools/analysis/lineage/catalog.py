@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 from weakref import WeakKeyDictionary
 
-import sqlglot
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from nbtools.analysis.lineage.reader import read
 from nbtools.analysis.lineage.reading import Reading
 from nbtools.analysis.lineage.values import ColumnId, Query, Unreadable, Value, renamed
+from nbtools.dialects.syntax import parse_quietly
 from nbtools.engines.base import DatabaseError
 from nbtools.engines.relation import Column
 from nbtools.errors import Error
@@ -127,7 +127,7 @@ class Catalog:
         try:
             forms = tuple(
                 session.compile(node, session.context(node, incremental=incremental)).sql
-                for incremental in {False: 0, session.is_incremental(node): 0}
+                for incremental in sorted({False, session.is_incremental(node)})
             )
         except Error as error:
             self._recover()
@@ -152,12 +152,11 @@ class Catalog:
         queries = []
         try:
             for sql in forms:
-                with _quiet_sqlglot():
-                    tree = sqlglot.parse_one(sql, read=self._engine.dialect)
+                tree = parse_quietly(sql, self._engine.dialect)
                 query = read(tree, sql, table, lambda name: name.startswith(EPHEMERAL_PREFIX))
                 queries.append(self._with_true_names(query, sql))
             kept.reading = Reading(queries)
-        except (sqlglot.errors.SqlglotError, RecursionError):
+        except (SqlglotError, RecursionError):
             kept.reading = Reading(failure="sqlglot cannot parse its SQL")
         except Unreadable as reason:
             kept.reading = Reading(failure=str(reason))
@@ -195,7 +194,7 @@ class Catalog:
             return next((p for p in self._graph.parents(reader) if p.alias == alias), None)
         for parent in self._graph.parents(reader):
             if parent.kind == "source" and (place := self._spelling(parent))[-1] in "')":
-                located = sqlglot.parse_one(f"select * from {place}", read=self._engine.dialect)
+                located = parse_quietly(f"select * from {place}", self._engine.dialect)
                 if _bare(located.args["from_"].this) == _bare(source):
                     return parent
         if not (isinstance(source, exp.Table) and isinstance(source.this, exp.Identifier)):
@@ -238,14 +237,3 @@ def _bare(source: exp.Expr, dialect: str = "duckdb") -> str:
     """An item of FROM without its alias, joins and pivots."""
     parts = {key: source.args.get(key) for key in ("this", "db", "catalog")}
     return exp.Table(**{key: part.copy() for key, part in parts.items() if part}).sql(dialect)
-
-
-@contextlib.contextmanager
-def _quiet_sqlglot() -> Iterator[None]:
-    """It logs what it cannot parse, which a reading says itself."""
-    logger = logging.getLogger("sqlglot")
-    was_disabled, logger.disabled = logger.disabled, True
-    try:
-        yield
-    finally:
-        logger.disabled = was_disabled

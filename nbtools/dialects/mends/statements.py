@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from nbtools.dialects.inference import is_decimal, is_float
+from nbtools.dialects.joined_writes import lift_target
 from nbtools.dialects.names import name_of
 from nbtools.dialects.rules import ANY, Context, fail, mend, refuse, sql
 
@@ -32,45 +33,17 @@ _ABOUT_ROWS = (exp.TemporaryProperty, exp.LikeProperty)  # other options only co
 
 def standardize(tree: exp.Expr, context: Context) -> None:
     """Respell an UPDATE, DELETE or MERGE in standard SQL, before its names are resolved."""
-    if isinstance(tree, exp.Delete) and (targets := tree.args.get("tables")):
-        if len(targets) > 1:
-            refuse(tree, "DELETE from several tables", context)
-        joined = tree.this
-        tree.set("tables", None)
-        tree.set("this", targets[0])
-        if joined:
-            tree.set("using", _take_target_from(joined, tree, context))
-    elif isinstance(tree, exp.Update) and context.source == "tsql" and tree.args.get("from_"):
-        if tree.this.alias:  # which T-SQL does not allow, so it is in standard form already
-            return
-        sources = _take_target_from(tree.args["from_"].this, tree, context)
-        if sources:
-            sources[0].set("joins", [exp.Join(this=source) for source in sources[1:]])
-        tree.set("from_", exp.From(this=sources[0]) if sources else None)
+    listed = tree.args.get("tables") if isinstance(tree, exp.Delete) else None
+    if listed and len(listed) > 1:
+        refuse(tree, "DELETE from several tables", context)
+    # T-SQL allows the target no alias, so an UPDATE that has one is in standard form already.
+    if listed or (
+        isinstance(tree, exp.Update) and context.source == "tsql" and not tree.this.alias
+    ):
+        lift_target(tree, lambda table: list(context.tables.get(name_of(table), ())))
     elif isinstance(tree, exp.Merge):
         for when in tree.args["whens"].expressions:
             _spell_out_action(when.args["then"], tree, context)
-
-
-def _take_target_from(first: exp.Expr, statement: exp.Expr, context: Context) -> list[exp.Expr]:
-    """T-SQL names the target again among its joins. Returns the other tables."""
-    joins = first.args.get("joins") or []
-    sources = [first, *(join.this for join in joins)]
-    wanted = statement.this.name.lower()
-    matching = [each for each in sources if each.alias_or_name.lower() == wanted]
-    matching = matching or [each for each in sources if each.name.lower() == wanted]
-    if not matching:
-        return [first]
-    target = matching[0]
-    if not isinstance(target, exp.Table) or any(j.side or j.args.get("using") for j in joins):
-        refuse(statement, f"{statement.key.upper()} of a subquery or an outer join", context)
-    where = statement.args.get("where")
-    conditions = [*(join.args.get("on") for join in joins), where and where.this]
-    if any(conditions):
-        statement.set("where", exp.Where(this=exp.and_(*filter(None, conditions))))
-    first.set("joins", None)
-    statement.set("this", target)
-    return [source for source in sources if source is not target]
 
 
 def _spell_out_action(action: exp.Expr, merge: exp.Merge, context: Context) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from nbtools.migrate.reading import statements as forms
+from nbtools.dialects.tokens import Token, closing, spelling, split_on_commas
+from nbtools.migrate.reading.declarations import assignment
 from nbtools.migrate.reading.statements import Statement
-from nbtools.migrate.reading.tokens import Token, closing, spelling, split_on_commas
 
 
 @dataclass
@@ -35,13 +35,16 @@ class Procedures:
         if self._defined and self._defined[-1].end is None:
             self._defined[-1].end = len(self._statements)
 
-    def call(self, tokens: Sequence[Token], *, has_brackets: bool) -> bool:
-        """Whether the next statement, `name arguments`, is the first call of one of them."""
-        last = 0
+    def call(self, statement: Sequence[Token], dialect: str) -> bool:
+        """Whether the next statement is the first call of one of them."""
+        verbs = ("CALL", "SELECT") if dialect == "postgres" else ("CALL", "EXEC", "EXECUTE")
+        if statement[0].word not in verbs:
+            return False
+        tokens, last = statement[1:], 0
         while last + 2 < len(tokens) and tokens[last + 1].word == ".":
             last += 2
         arguments = tokens[last + 1 :]
-        if has_brackets:
+        if dialect != "tsql":
             if (
                 not arguments
                 or arguments[0].word != "("
@@ -55,7 +58,7 @@ class Procedures:
         procedure.called_at = len(self._statements)
         values: dict[str | int, str] = {}
         for position, argument in enumerate(split_on_commas(arguments)):
-            named = forms.assignment([token for token in argument if token.word != ">"])
+            named = assignment([token for token in argument if token.word != ">"])
             values[named.name if named else position] = named.value if named else spelling(argument)
         head = self._statements[procedure.start]
         head.assignments = [

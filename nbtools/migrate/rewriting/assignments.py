@@ -7,7 +7,7 @@ import re
 from sqlglot import exp
 
 from nbtools.errors import Error
-from nbtools.migrate.reading import trees
+from nbtools.migrate.reading import parsing
 from nbtools.migrate.reading.statements import Assignment
 from nbtools.migrate.rewriting import dml, sql
 from nbtools.migrate.rewriting.context import Context
@@ -26,11 +26,11 @@ def declare(context: Context, assignment: Assignment) -> None:
     if borrowed := re.fullmatch(r"(?i)(.+)\.(\w+) ?% ?type", assignment.type):
         type_ = context.tables.get(exp.to_table(borrowed[1])).shape.column(borrowed[2]).type
     elif assignment.type:
-        cast = trees.parse(f"cast(null as {assignment.type})", context.dialect)
+        cast = parsing.parse(f"cast(null as {assignment.type})", context.dialect)
         type_ = context.definitions.type_of(cast.args["to"])
         context.variables.declared_as[assignment.name] = cast.args["to"]
     if assignment.value:
-        select = trees.parse(f"select ({assignment.value})", context.dialect)
+        select = parsing.parse(f"select ({assignment.value})", context.dialect)
         value = select.expressions[0]
         value = value.this if isinstance(value, exp.Paren) else value
     _assign(context, assignment.name, value, type_, is_parameter=assignment.is_parameter)

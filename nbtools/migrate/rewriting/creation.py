@@ -24,7 +24,7 @@ def create(context: Context, tree: exp.Create) -> None:
         raise Error("Its rows would also be its parent's. Write the parent as a UNION ALL.")
     tables, node = context.tables, trees.target_of(tree)
     key, relation = tables.key(node), tables.place(node)
-    is_temp = bool(tree.find(exp.TemporaryProperty)) or key[0] in "#@"
+    is_temp = _is_temporary(tree, key)
     known = tables.existing.get(key)
     # A model of that name is most likely what an earlier migration of this script left.
     is_stored = bool(relation.kind) and not context.catalog.is_model(relation)
@@ -38,7 +38,7 @@ def create(context: Context, tree: exp.Create) -> None:
         context.note(f"{key} exists already, and keeps its columns and rows.")
         return
 
-    table = Table(key, relation, Shape([]), is_temp, is_created=True)
+    table = Table(key, relation, Shape([]), is_temp, is_created=True, guard=context.statement.guard)
     table.is_rebuilt = is_temp or replaces or key in tables.dropped
     items = tree.this.expressions if isinstance(tree.this, exp.Schema) else []
     like, query = tree.find(exp.LikeProperty, exp.Clone), tree.expression
@@ -74,6 +74,22 @@ def create(context: Context, tree: exp.Create) -> None:
         context.act(ddl.creation(key, table.shape), sets_up=table)
         context.note(f"It gives {key} its column order, types and defaults.")
     tables.existing[key] = table
+
+
+def is_scratch_work(context: Context, tree: exp.Expr) -> bool:
+    """Whether DDL inside an IF may as well always run: it is on a temporary table of that IF's."""
+    tables, guard = context.tables, context.statement.guard
+    if isinstance(tree, exp.Drop) and tree.kind == "TABLE":
+        dropped = [tables.find(node) for node in tree.args["tables"]]
+        return all(table is None or table.guard == guard for table in dropped)
+    if not isinstance(tree, exp.Create) or tree.kind != "TABLE":
+        return False
+    node = trees.target_of(tree)
+    return _is_temporary(tree, tables.key(node)) and tables.find(node) is None
+
+
+def _is_temporary(tree: exp.Create, key: str) -> bool:
+    return bool(tree.find(exp.TemporaryProperty)) or key[0] in "#@"
 
 
 def infer_from(context: Context, insert: exp.Insert) -> None:

@@ -12,7 +12,7 @@ from sqlglot import exp
 from nbtools.engines.relation import quote
 from nbtools.errors import Error
 from nbtools.migrate.reading import trees
-from nbtools.migrate.rewriting import dml, merge, sql
+from nbtools.migrate.rewriting import dml, merge, sequences, sql
 from nbtools.migrate.rewriting.flow import Flow, Table, Write
 from nbtools.migrate.rewriting.names import Tables, written_as
 from nbtools.migrate.tables import Column, Shape
@@ -108,11 +108,9 @@ class Definitions:
         shape.columns.append(column)
 
     def with_default(self, column: Column, value: exp.Expr) -> Column:
-        if "nextval" not in value.sql().lower().replace("next value for", "nextval"):
-            return replace(column, default=self.expression(value), counter=None)
-        named = value.find(exp.Literal, exp.Identifier)
-        name = named.name.rpartition(".")[2].lower() if named else ""
-        return replace(column, counter=self.sequences.get(name, (1, 1)))
+        if name := next(filter(None, map(sequences.name_drawn_from, value.walk())), ""):
+            return replace(column, counter=self.sequences.get(name, (1, 1)))
+        return replace(column, default=self.expression(value), counter=None)
 
     @property
     def _enforces_keys(self) -> bool:

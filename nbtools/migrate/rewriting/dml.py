@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import sqlglot
 from sqlglot import exp
 
+from nbtools.dialects.joined_writes import all_of, condition_of, joined_tables
 from nbtools.errors import Error
-from nbtools.migrate.reading.trees import ROWID, all_of, condition_of, joined_tables
+from nbtools.migrate.reading.trees import ROWID
 from nbtools.migrate.rewriting import sql
 from nbtools.migrate.rewriting.flow import Flow, Step, Table, Write
 from nbtools.migrate.tables import Column
@@ -179,7 +180,10 @@ def _next_number(flow: Flow, table: Table, column: Column, number: exp.Expr | No
     count = number if step == 1 else number * step
     if not table.parts:
         return count if first == step else count + (first - step)
-    last = exp.func("coalesce", exp.Max(this=sql.column(column.name)), exp.convert(first - step))
+    # A stored key may lie before the first, as -1 for "unknown" does.
+    furthest, among = ("max", "greatest") if step > 0 else ("min", "least")
+    bounds = [exp.func(furthest, sql.column(column.name)), exp.convert(first - step)]
+    last = exp.Anonymous(this=among, expressions=bounds)
     return exp.Subquery(this=sql.select([last], sql.table(flow.state(table).slot))) + count
 
 

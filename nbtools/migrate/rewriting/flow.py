@@ -68,6 +68,7 @@ class Table:
     parts: list[Step] = field(default_factory=list)  # together, its rows now
     writes: list[Write] = field(default_factory=list)
     is_created: bool = False
+    guard: str = ""  # of the IF in which it was created
     is_inferred: bool = False  # it has no DDL, so its columns are those of its first INSERT
     is_rebuilt: bool = False  # the script discards whatever an earlier run left in it
     view: exp.Expr | None = None

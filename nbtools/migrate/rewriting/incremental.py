@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from nbtools.migrate.reading.trees import condition_of
+from nbtools.dialects.joined_writes import condition_of
 from nbtools.migrate.rewriting import sql, style
 from nbtools.migrate.rewriting.flow import Flow, Step, Table, Write, union_all
 

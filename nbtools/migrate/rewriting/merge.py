@@ -7,8 +7,9 @@ from typing import Literal
 
 from sqlglot import exp
 
+from nbtools.dialects.joined_writes import all_of, condition_of
 from nbtools.errors import Error
-from nbtools.migrate.reading.trees import all_of, condition_of, target_of
+from nbtools.migrate.reading.trees import target_of
 from nbtools.migrate.rewriting import dml, sql
 from nbtools.migrate.rewriting.flow import Flow, Step, Table, Write
 

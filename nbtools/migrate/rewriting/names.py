@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from sqlglot import exp
 
 from nbtools.dialects import translation
+from nbtools.dialects.names import defining_cte, table_name
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error, did_you_mean
 from nbtools.migrate.reading import trees
@@ -19,7 +20,7 @@ from nbtools.migrate.tables import DEFAULT_SCHEMAS, Catalog, Input, Shape
 def written_as(node: exp.Table) -> tuple[str, str]:
     """A table's schema and name, such that `orders` and `DBO.Orders` are equal."""
     schema = node.db.lower()
-    return "" if schema in DEFAULT_SCHEMAS else schema, trees.table_name(node).lower()
+    return "" if schema in DEFAULT_SCHEMAS else schema, table_name(node).lower()
 
 
 def keep_databases_apart(
@@ -64,7 +65,7 @@ class Tables:
                 self._schemas[name].add(schema)
 
     def place(self, node: exp.Table) -> Relation:
-        parts = (node.catalog, node.db or self.schema, trees.table_name(node))
+        parts = (node.catalog, node.db or self.schema, table_name(node))
         if parts not in self._places:
             is_only_one = len(self._schemas[parts[2].lower()]) <= 1
             self._places[parts] = self.catalog.place(*parts, is_only_one=is_only_one)
@@ -87,7 +88,7 @@ class Tables:
     def get(self, node: exp.Table) -> Table:
         if table := self.find(node):
             return table
-        name = trees.table_name(node)
+        name = table_name(node)
         known = [*self.existing, *(relation.identifier for relation in self.catalog.relations)]
         raise Error(
             f"The table {self.key(node)} is not in the database,"
@@ -186,8 +187,8 @@ class Tables:
 
         numbered = self._numbered(target, tree) if target and isinstance(tree, exp.Delete) else {}
         readers: dict[int, list[exp.Table]] = defaultdict(list)
-        for node in [node for node in tree.find_all(exp.Table) if trees.table_name(node)]:
-            if cte := trees.defining_cte(node):
+        for node in [node for node in tree.find_all(exp.Table) if table_name(node)]:
+            if cte := defining_cte(node):
                 readers[id(cte)].append(node)
             elif node is target and is_insert:
                 node.set("alias", node.args.get("alias") or sql.alias(node.name))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from nbtools.migrate.reading.trees import all_of, condition_of, joined_tables
+from nbtools.dialects.joined_writes import all_of, condition_of, joined_tables
 from nbtools.migrate.rewriting import dml, merge, sql
 from nbtools.migrate.rewriting.flow import Table
 

@@ -70,6 +70,7 @@ def rewrite(
     inputs = context.tables.inputs
     layout = Layout(flow, finals, _taken_names(catalog, inputs))
     models = layout.write(statements)
+    used = {name for name in context.variables.parameters if _mention(models, name)}
     return Plan(
         models,
         {table: model.name for table, model in layout.outputs.items()},
@@ -79,7 +80,7 @@ def rewrite(
         [*(Action(1, each) for each in context.variables.undeclared), *context.actions],
         context.macros,
         context.clues,
-        [_conversion(context, layout, index, each) for index, each in enumerate(statements)],
+        [_conversion(each, layout.became[index], used) for index, each in enumerate(statements)],
         notes,
     )
 
@@ -93,7 +94,9 @@ def _final_states(context: Context) -> dict[Table, Step]:
         with contextlib.suppress(Error):  # a view that has lost its table holds nothing
             finals[table] = tables.state(table)
     read = {parent for step in flow.steps for parent in step.parts or flow.slots_in(step.text)}
-    finals = {t: step for t, step in finals.items() if not (t.is_temp and step in read)}
+    finals = {
+        t: step for t, step in finals.items() if not (t.is_temp and (step in read or t.guard))
+    }
     return {t: _with_deleted_rows(flow, t) if t.flagged else step for t, step in finals.items()}
 
 
@@ -133,17 +136,20 @@ def sources_yaml(inputs: list[Input], own_database: str) -> str:
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True) if sources else ""
 
 
-def _conversion(context: Context, layout: Layout, index: int, statement: Statement) -> Conversion:
+def _mention(models: Mapping[str, str], var: str) -> bool:
+    return any(f"var({var!r}" in text for text in models.values())
+
+
+def _conversion(statement: Statement, blocks: list[tuple[str, str]], vars: set[str]) -> Conversion:
     line, text = statement.line, statement.text
     if statement.refused:
         return Conversion(line, text, "not converted", note=statement.refused)
-    blocks = layout.became.get(index, [])
-    names = {each.name for each in statement.assignments} & context.variables.parameters.keys()
+    names = {each.name for each in statement.assignments} & vars
     note = statement.ignored or statement.note
     if names:
         note = f"It became {', '.join(f'var({name!r})' for name in sorted(names))}."
-    elif statement.assignments and not blocks:
-        note = "Its value is written where it is used."
+    elif statement.assignments and not blocks and not note:
+        note = "Its value is written wherever a model uses it."
     elif not blocks and not note:
         note = "Nothing that the script leaves behind depends on it."
     models = tuple(dict.fromkeys(model for model, _ in blocks))

@@ -6,7 +6,7 @@ import re
 
 from sqlglot import exp
 
-from nbtools.migrate.reading.tokens import tokenize
+from nbtools.dialects.tokens import tokenize
 
 # Stands for a line break inside a string until the model is written, so that none is indented.
 LINE_BREAK = "\1"

@@ -14,7 +14,7 @@ from sqlglot import exp
 from nbtools.engines.relation import quote
 from nbtools.errors import Error
 from nbtools.migrate.reading import trees
-from nbtools.migrate.reading.statements import variable_name
+from nbtools.migrate.reading.declarations import variable_name
 from nbtools.migrate.rewriting import sql
 from nbtools.migrate.rewriting.flow import Flow, Step
 from nbtools.migrate.rewriting.names import Tables
@@ -66,13 +66,13 @@ class Variables:
         self.positional: list[str] = []
         self.undeclared: list[str] = []  # SQL that sets those which the script never declares
         self._current: dict[str, _Variable] = {}
-        self._unknown: set[str] = set()  # set by something that no model can follow
+        self._unknown: dict[str, int] = {}  # the line that set each to what no model can follow
 
     def type_of(self, name: str) -> str:
         return self._current[name].type if name in self._current else ""
 
-    def forget(self, name: str) -> None:
-        self._unknown.add(name)
+    def forget(self, name: str, line: int) -> None:
+        self._unknown[name] = line
 
     def translate(self, tree: exp.Expr) -> tuple[exp.Expr, bool]:
         """A resolved tree in DuckDB's dialect, and whether it has any variables."""
@@ -88,7 +88,9 @@ class Variables:
             if (name := self._name(node, columns))
         ]
         for node, name in found:
-            if name in self._unknown or (name in self.declared and name not in self._current):
+            if line := self._unknown.get(name):
+                raise Error(f"It reads {name}, whose value from line {line} no model can know.")
+            if name in self.declared and name not in self._current:
                 raise Error(f"It reads {name}, whose value could not be converted.")
             if name not in self._current:
                 self._declare_by_use(name, node, columns)
@@ -177,7 +179,7 @@ class Variables:
                 native = f"coalesce(cast({given} as {type_}), {native})"
             written = self._computed(name, type_, computed)
         self._current[name] = _Variable(type_, written, is_set)
-        self._unknown.discard(name)
+        self._unknown.pop(name, None)
         return set_variable(name, type_, native)
 
     def _computed(self, name: str, type_: str, value: exp.Expr) -> exp.Expr:

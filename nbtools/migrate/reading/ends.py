@@ -1,10 +1,11 @@
-"""Where a T-SQL statement ends, given that semicolons are optional."""
+"""Where a statement ends: T-SQL needs no semicolons, and elsewhere people leave them out."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
-from nbtools.migrate.reading.tokens import Token, outermost
+from nbtools.dialects.tokens import Token, opening_words, outermost
 
 _DML = {"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"}
 _STARTERS = _DML | {
@@ -24,9 +25,44 @@ _AWAITS = {  # the starters that a statement takes once, as a part of itself
     "UPDATE": {"SET"},
     "ALTER": {"ALTER", "DROP", "SET"},
 }
+_WHOLE_START = re.compile(
+    r"INSERT INTO|DELETE FROM|MERGE INTO|CREATE |TRUNCATE (?!\()|UPDATE (?!SET|BY|\*|WHEN|;)"
+    r"|(DROP|ALTER) (TABLE|VIEW)|CALL \S* [(.]"
+)
+_BLOCK_END = re.compile(r"END( ;| IF| LOOP|$)")
+_GOES_ON = {"THEN", "DO", "FOR", "ON", "AS", ",", "GRANT", "REVOKE", "EXPLAIN", "KEY", "OR"}
 
 
-def statement_end(tokens: Sequence[Token], start: int) -> int:
+def statement_end(tokens: Sequence[Token], start: int, text: str) -> int:
+    """At a semicolon, or before a line that can only be the start of something else."""
+    awaits_write = tokens[start].word == "WITH"
+    for at in outermost(tokens, start):
+        if tokens[at].word == ";":
+            return max(at, start + 1)
+        if at == start or tokens[at - 1].word in _GOES_ON:
+            continue
+        if awaits_write and tokens[at].word in _DML:
+            awaits_write = False
+        elif _line_breaks_before(tokens, at, text):
+            words = opening_words(tokens[at : at + 3])
+            if _WHOLE_START.match(words) or _BLOCK_END.match(words):
+                return at
+    return len(tokens)
+
+
+def lacks_semicolon(tokens: Sequence[Token], start: int, end: int, text: str) -> bool:
+    """A blank line between two writes will do for one, as it does in many SQL editors."""
+    if end == len(tokens) or ";" in (tokens[end].word, tokens[start].word):
+        return False
+    are_writes = all(_WHOLE_START.match(opening_words(tokens[at : at + 3])) for at in (start, end))
+    return not are_writes or _line_breaks_before(tokens, end, text) < 2
+
+
+def _line_breaks_before(tokens: Sequence[Token], at: int, text: str) -> int:
+    return text.count("\n", tokens[at - 1].end, tokens[at].start)
+
+
+def tsql_statement_end(tokens: Sequence[Token], start: int) -> int:
     verb = tokens[start].word
     awaited = _AWAITS.get(verb, set())
     for at in outermost(tokens, start + 1):

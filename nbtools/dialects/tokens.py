@@ -47,7 +47,7 @@ def _pattern(dialect: str) -> re.Pattern[str]:
     comment, string, name = _SYNTAX[dialect]
     return re.compile(
         rf"(?P<comment>(?:{comment})[^\n]*|/\*)|(?P<string>{string})|(?P<name>{name})"
-        r"|(?P<word>[\w@#$]+)|(?P<symbol>::|:=|<<|>>|[-+*/]=|\S)",
+        rf"|(?P<word>[\w@${'#' * (dialect == 'tsql')}]+)|(?P<symbol>::|:=|<<|>>|[-+*/]=|\S)",
         re.DOTALL,
     )
 
@@ -60,6 +60,10 @@ def tokenize(text: str, dialect: str) -> Iterator[Token]:
             position = _comment_end(text, position, nests=dialect in _NESTS_COMMENTS)
         word = found[0].upper() if kind in ("word", "symbol") else ""
         yield Token(kind, text[start:position], start, position, word)
+
+
+def code_tokens(text: str, dialect: str) -> list[Token]:
+    return [token for token in tokenize(text, dialect) if token.kind != "comment"]
 
 
 def _comment_end(text: str, position: int, *, nests: bool) -> int:
@@ -108,6 +112,10 @@ def split_on_commas(tokens: Sequence[Token]) -> list[Sequence[Token]]:
     commas = [at for at in outermost(tokens) if tokens[at].word == ","]
     bounds = zip([-1, *commas], [*commas, len(tokens)], strict=True)
     return [tokens[after + 1 : before] for after, before in bounds if before > after + 1]
+
+
+def opening_words(tokens: Sequence[Token]) -> str:
+    return " ".join(token.word for token in tokens[:12])
 
 
 def spelling(tokens: Sequence[Token]) -> str:

@@ -1,0 +1,58 @@
+"""An IF as guards: for each arm a variable, which is 1 if the arm's statements run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nbtools.migrate.reading.plain import RETURNS
+from nbtools.migrate.reading.statements import Assignment, Statement
+
+_ASKS_CATALOG = re.compile(r"(?i)object_id|to_regclass|\bsys\W|sysobjects|information_schema")
+_ASKS_FOR_MORE = re.compile(r"(?i)\bcolumns\b|\bcol_length\b|@")
+_TABLE_DDL = re.compile(r"(?i)(drop|create)\s+(table|view)\s+(?!if\b)(?=([^\s(]+))")
+
+
+class Arm(NamedTuple):
+    guard: str
+    is_else: bool
+    condition: str
+    head: Statement
+    body: Sequence[Statement]
+
+
+def reached(guard: str, condition: str, outer: str, earlier: Sequence[Arm]) -> Assignment:
+    tests = [f"getvariable('{outer}') = 1"] if outer else []
+    tests += [f"getvariable('{arm.guard}') = 0" for arm in earlier]
+    tests += [f"({condition})"] if condition else []
+    return Assignment(guard, value=f"case when {' and '.join(tests)} then 1 else 0 end")
+
+
+def fold_existence_check(arms: Sequence[Arm], outer: str) -> None:
+    """`IF OBJECT_ID('t') IS NOT NULL DROP TABLE t` is the old way to say IF EXISTS."""
+    first, *others = arms
+    acting = [each for each in first.body if not each.ignored or each.ignored == RETURNS]
+    if others or not acting or not all(_tests_for(first.condition, each) for each in acting):
+        return
+    first.head.assignments, first.head.ignored = (), "It is read as IF EXISTS or IF NOT EXISTS."
+    for each in acting:
+        test = "if exists" if each.sql[:4].lower() == "drop" else "if not exists"
+        each.sql, each.guard = _TABLE_DDL.sub(rf"\1 \2 {test} ", each.sql, 1), outer
+
+
+def _tests_for(condition: str, statement: Statement) -> bool:
+    """Whether the condition only asks if the table that the statement makes or drops is there."""
+    ddl = _TABLE_DDL.match(statement.sql)
+    if not ddl or not _ASKS_CATALOG.search(condition) or _ASKS_FOR_MORE.search(condition):
+        return False
+    return ddl[3].strip('[]"`').rpartition(".")[2].strip('["`').lower() in condition.lower()
+
+
+def refuse_early_returns(statements: Sequence[Statement]) -> None:
+    """A RETURN inside an IF matters if anything that follows has an effect."""
+    is_followed = False
+    for statement in reversed(statements):
+        if statement.ignored == RETURNS and statement.guard and is_followed:
+            statement.ignored, statement.refused = "", "A model cannot return early."
+        is_followed |= bool(statement.sql or statement.refused)

@@ -1,0 +1,119 @@
+"""What a statement that holds no others means, as far as its words tell without a parser."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from nbtools.dialects.tokens import Token, find, opening_words, spelling
+from nbtools.migrate.reading.declarations import (
+    assignment,
+    declarations,
+    tuple_assignment,
+    variable_name,
+)
+
+WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "TRUNCATE", "CALL"}
+RETURNS = "A model returns nothing but its rows."
+NO_SEMICOLON = "It runs into the next statement. Is a semicolon missing?"
+
+_IGNORED = {
+    r"(BEGIN|START)( TRAN\w*| WORK|$)|COMMIT|END": "dbt runs each model in its own transaction.",
+    r"PRINT|SYSTEM\$LOG\w*|RAISE (NOTICE|INFO|LOG|DEBUG|WARNING)"
+    r"|RAISERROR \( [^,]* , (\d|10)(?= ,)": "It only prints a message.",
+    r"GRANT|REVOKE|ALTER .* OWNER TO": "Permissions belong in dbt's `grants` config.",
+    r"COMMENT ON|EXEC(UTE)? (SYS \. )?SP_ADDEXTENDEDPROPERTY": "Descriptions belong in dbt's YAML.",
+    r"ANALYZE|VACUUM|CHECKPOINT|(UPDATE|CREATE) STATISTICS|LOCK|NULL$|WAITFOR DELAY"
+    r"|DROP (PROC|PROCEDURE|FUNCTION)|REINDEX|ALTER INDEX .* (REBUILD|REORGANIZE)"
+    r"|(CREATE|DROP) ((NON)?CLUSTERED )?(COLUMNSTORE )?INDEX": "It changes no rows.",
+    r"CREATE (SCHEMA|DATABASE)|USE": "dbt's profile says where models are built.",
+    r"(DROP|ALTER) SEQUENCE": "The models number new rows themselves.",
+    r"SET (NOCOUNT|XACT_ABORT|TRANSACTION|STATISTICS|LOCK_TIMEOUT|DEADLOCK_PRIORITY|IDENTITY_INSERT"
+    r"|(ANSI_\w+|QUOTED_IDENTIFIER|ARITHABORT|CONCAT_NULL_YIELDS_NULL) ON"
+    r"|(LOCAL )?(\w+_TIMEOUT|\w*WORK_MEM|CLIENT_\w+|THREADS|MEMORY_LIMIT))"
+    r"|ALTER SESSION (UN)?SET (QUERY_TAG|\w*TIMEOUT\w*)(?![^,]*,)|SET @@QUERY_LABEL": (
+        "This setting changes no rows."
+    ),
+}
+_REFUSED = {
+    r"(OPEN|FETCH|CLOSE|DEALLOCATE)\b|(DECLARE |LET )?\S+ (\w+ ){0,2}CURSOR\b": (
+        "A cursor works row by row. Write it as one INSERT, UPDATE or DELETE."
+    ),
+    r"EXEC(UTE)? (\(|IMMEDIATE|(SYS \. )?SP_EXECUTESQL|@|FORMAT|$)|PREPARE\b": (
+        "Dynamic SQL is only known when it runs. Write the statement out, with Jinja if it varies."
+    ),
+    r"(EXEC|EXECUTE|CALL|PERFORM)\b": "It runs dynamic SQL, or a procedure whose body is not here.",
+    r"(ROLLBACK|SAVEPOINT|SAVE)\b": "A model cannot take back earlier statements.",
+    r"(RAISE|RAISERROR|THROW|ASSERT)\b": "Stopping on bad data is the job of a dbt test.",
+    r"SET @@": "A model cannot change the session's settings.",
+    r"(GOTO|BREAK|CONTINUE|LEAVE|EXIT)\b": "A model cannot jump.",
+    r"(COPY|BULK|LOAD|PUT|EXPORT)\b": "Files are loaded outside dbt, or as seeds.",
+}
+_ROW_COUNT = re.compile(
+    r"(?:SET |SELECT |GET DIAGNOSTICS )?(\S+) :?= (?:@@ROW_?COUNT|SQLROWCOUNT|ROW_COUNT)"
+)
+
+
+def meaning(tokens: Sequence[Token], text: str, dialect: str, *, declares: bool) -> dict[str, Any]:
+    """The fields of its Statement. It `declares` if it stands between DECLARE and BEGIN."""
+    words, verb = opening_words(tokens), tokens[0].word
+    rest = tokens[1 + words.startswith("SET VARIABLE ") :]
+    # In these two a bare SET changes a setting.
+    is_set = words.startswith("SET VARIABLE " if dialect in ("duckdb", "postgres") else "SET ")
+    if _hides_a_write(tokens, words):
+        return {"refused": NO_SEMICOLON}
+    if verb == "RETURN":
+        return {"ignored": RETURNS}
+    if holder := _row_count_holder(words):
+        return {"forgets": [holder], "ignored": "It keeps a row count, which no model has."}
+    if schema := _schema_chosen(tokens, words, dialect):
+        return {"schema": schema, "note": f"Tables are looked for in {schema}."}
+    if not declares and (assigned := assignment(tokens)):
+        return {"assignments": [assigned]}
+    if not declares and (why := _why_ignored(words)):
+        return {"ignored": why}
+    if why := _why_refused(words):
+        return {"refused": why}
+    if re.match(r"DECLARE @\S+ (AS )?TABLE\b", words):
+        return {"sql": f"create table {tokens[1].text} {spelling(tokens[find(tokens, ('(',)) :])}"}
+    if declares or verb in ("DECLARE", "LET"):
+        return {"assignments": declarations(tokens if declares else rest)}
+    if is_set and (several := tuple_assignment(rest)):
+        return several
+    if is_set and (assigned := assignment(rest)):
+        return {"assignments": [assigned]}
+    return {"sql": text[tokens[0].start : tokens[-1].end]}
+
+
+def _hides_a_write(tokens: Sequence[Token], words: str) -> bool:
+    """Whether a statement that would be passed over unparsed has swallowed one that matters."""
+    is_passed_over = _why_ignored(words) or words.startswith(("RETURN", "SET SEARCH_PATH"))
+    if not is_passed_over or words.startswith(("GRANT", "REVOKE")):
+        return False
+    return any(token.word in WRITES for token in tokens[1:])
+
+
+def _row_count_holder(words: str) -> str:
+    """The variable in `set @n = @@rowcount`, or its like in another dialect."""
+    found = _ROW_COUNT.fullmatch(words)
+    is_column = words.endswith(" ROW_COUNT") and not words.startswith("GET ")
+    return variable_name(found[1]) if found and not is_column else ""
+
+
+def _why_ignored(words: str) -> str:
+    return next((why for start, why in _IGNORED.items() if re.match(rf"({start})\b", words)), "")
+
+
+def _why_refused(words: str) -> str:
+    starts = _REFUSED.items()
+    return next((why for start, why in starts if re.match(start, words.rstrip() + " ")), "")
+
+
+def _schema_chosen(tokens: Sequence[Token], words: str, dialect: str) -> str:
+    """The schema that a USE or a SET search_path puts first."""
+    if words.startswith("USE SCHEMA ") or (words.startswith("USE ") and dialect == "duckdb"):
+        return tokens[-1].text.strip("\"'")
+    if re.match(r"SET SEARCH_PATH (TO|=) ", words):
+        return tokens[3].text.strip("\"'").partition(",")[0]
+    return ""

@@ -1,0 +1,71 @@
+"""A sequence's next value, stored in a new row. The models number such a column as an identity."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from sqlglot import exp
+
+from nbtools.errors import Error
+from nbtools.migrate.rewriting import dml, sql
+from nbtools.migrate.rewriting.flow import Flow, Table
+from nbtools.migrate.tables import Column
+
+# When the script itself is run, one sequence stands for all; it starts clear of stored keys.
+_NATIVE = "nbtools_new_rows"
+CREATION = f"create sequence if not exists {_NATIVE} start {10**9}"
+_COUNTER = "nbtools counter"  # in a node's meta: its sequence's first value and step
+
+
+def name_drawn_from(node: exp.Expr) -> str:
+    """The sequence's name, if the node takes its next value."""
+    if isinstance(node, exp.Column) and node.name.lower() == "nextval":
+        return node.table.lower()
+    is_call = isinstance(node, exp.Anonymous) and node.name.lower() == "nextval"
+    if not (is_call or isinstance(node, exp.NextValueFor)):
+        return ""
+    if literal := node.find(exp.Literal):
+        return literal.name.rpartition(".")[2].strip('"').lower()
+    return node.this.name.lower() if isinstance(node.this, exp.Expr) else ""
+
+
+def standardize(table: Table, tree: exp.Expr, known: Mapping[str, tuple[int, int]]) -> bool:
+    """Make each draw one from the native sequence. Returns whether there is any."""
+    draws = [node for node in tree.walk() if name_drawn_from(node)]
+    stored = [value for _, value, _ in _inserted(table, tree)] if draws else []
+    for node in draws:
+        if not any(node is value for value in stored):
+            raise Error("A sequence is converted only where its value is inserted as it is.")
+        call = exp.Anonymous(this="nextval", expressions=[exp.Literal.string(_NATIVE)])
+        call.meta[_COUNTER] = known.get(name_drawn_from(node), (1, 1))
+        node.replace(call)
+    return bool(draws)
+
+
+def number_rows(flow: Flow, table: Table, tree: exp.Expr) -> None:
+    for column, value, row in list(_inserted(table, tree)):
+        if counter := value.meta.get(_COUNTER):
+            number = exp.Literal.number(row) if row else None
+            value.replace(dml.default_of(flow, table, replace(column, counter=counter), number))
+
+
+def _inserted(table: Table, tree: exp.Expr) -> Iterator[tuple[Column, exp.Expr, int]]:
+    """Each value that is inserted, with its column and, in a VALUES list, its row's number."""
+    for insert in tree.find_all(exp.Insert):
+        source = sql.unwrapped(insert.expression) if insert.expression else None
+        listed = insert.this.expressions if insert.this else []
+        columns = [table.shape.column(name.name) for name in listed] or table.shape.stored
+        is_listed = isinstance(source, exp.Values)
+        for number, row in enumerate(source.expressions if source and is_listed else [source], 1):
+            if isinstance(row, exp.Tuple | exp.Select) and not insert.args.get("by_name"):
+                for column, value in zip(columns, row.expressions, strict=False):
+                    if value.is_star:
+                        break
+                    yield column, _uncast(value), number * is_listed
+
+
+def _uncast(value: exp.Expr) -> exp.Expr:
+    while isinstance(value, exp.Alias | exp.Cast | exp.Paren):
+        value = value.this
+    return value
