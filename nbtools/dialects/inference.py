@@ -53,6 +53,10 @@ def is_temporal(node: exp.Expr) -> bool:
     return node.is_type(*exp.DataType.TEMPORAL_TYPES)
 
 
+def is_json(node: exp.Expr) -> bool:
+    return node.is_type(Type.JSON)
+
+
 def is_unknown(node: exp.Expr) -> bool:
     return node.type is None or node.is_type(Type.UNKNOWN)
 
@@ -174,8 +178,10 @@ def _annotators(dialect: str) -> Any:
         return {"annotator": annotator}
 
     arithmetic = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.SafeDivide)
-    for kind in (*arithmetic, exp.Literal, exp.Sum, exp.Avg, exp.Extract):
+    for kind in (*arithmetic, exp.Literal, exp.Sum, exp.Avg, exp.Extract, exp.Pow):
         rules[kind] = corrected(rules.get(kind, {}))
+    if dialect == "snowflake":  # the VARIANTs that DuckDB is sure to hold as JSON
+        rules |= {kind: {"returns": Type.JSON} for kind in (exp.JSONExtract, exp.ParseJSON)}
     return rules
 
 
@@ -189,6 +195,8 @@ def _number_type(node: exp.Expr, dialect: str) -> exp.DataType | Type | None:
     if isinstance(node, exp.Sum | exp.Avg):
         return _aggregate_type(node, dialect)
     left, right = node.this, node.expression
+    if isinstance(node, exp.Pow):
+        return Type.BIGINT if dialect == "tsql" and is_integer(left) else None
     if isinstance(node, exp.Sub) and is_date(left) and is_date(right):
         return Type.INTERVAL if dialect in ("bigquery", "spark") else Type.INT
     if dialect == "bigquery":  # a literal such as 1.1 becomes NUMERIC beside one

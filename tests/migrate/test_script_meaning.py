@@ -72,6 +72,86 @@ MEANINGS = {
         "insert into big (n, size) select id, v from feed where v > 5",
         "create table big as select id as n, v as size from feed where v > 5",
     ),
+    "variables that only feed a message": (
+        "tsql",
+        """drop procedure if exists p
+        declare @name sysname = object_name(@@procid), @k int = 2, @n int, @say varchar(99)
+        delete t where id = @k
+        select @n = @n + @@rowcount, @k = @k - 1
+        set @say = concat(@name, @n)
+        if @n > 0 raiserror(@say, 0, 1) with nowait
+        update t set v = 0 where id = @k
+        if @@trancount > 0 commit""",
+        "delete from t where id = 2; update t set v = 0",
+    ),
+    "timings, and a return with nothing after it": (
+        "postgres",
+        """do $$ declare t0 timestamptz := clock_timestamp(); r record; begin
+        delete from only t where id = 2;
+        if not found then raise notice 'none'; return; end if;
+        raise notice 'took %', clock_timestamp() - t0; end $$""",
+        "delete from t where id = 2",
+    ),
+    "a temporary table inside an if": (
+        "tsql",
+        """if exists (select 1 from feed) begin
+        select id, v into #new from feed where id = 3
+        insert t select * from #new
+        drop table #new end""",
+        "insert into t values (3, 9)",
+    ),
+    "create it or empty it": (
+        "tsql",
+        """if object_id('dbo.t', 'U') is null create table dbo.t (id int, v int)
+        else truncate table dbo.t
+        insert t select * from feed""",
+        "delete from t; insert into t from feed",
+    ),
+    "a default as SQL Server scripts it": (
+        "tsql",
+        """create table d (a int, b int)
+        alter table [dbo].[d] add constraint [df_b] default ((4)) for [b]
+        insert d (a) values (1)""",
+        "create table d as select 1 as a, 4 as b",
+    ),
+    "a delete from a subquery": (
+        "tsql",
+        "delete x from (select *, row_number() over (order by id) n from t) x where n > 1",
+        "delete from t where id = 2",
+    ),
+    "a swap": (
+        "snowflake",
+        "create table n like t; insert into n select * from feed;"
+        " alter table t swap with n; drop table n",
+        "delete from t; insert into t from feed",
+    ),
+    "a sequence in a select": (
+        "postgres",
+        "insert into t select nextval('s'), * from (select v from feed where id = 3) as f",
+        "insert into t values (3, 9)",
+    ),
+    "a sequence in each branch of a union": (
+        "postgres",
+        "insert into t select distinct nextval('s'), 0 from feed union select nextval('s'), 0",
+        "insert into t values (3, 0), (4, 0), (5, 0)",
+    ),
+    "a sequence in a merge": (
+        "snowflake",
+        """create sequence s start = 10; merge into t using (select 9 as v) f on t.v = f.v
+        when not matched then insert (id, v) values (s.nextval, f.v)""",
+        "insert into t values (10, 9)",
+    ),
+    "the clock in an upsert": (
+        "postgres",
+        """insert into t select 1, 0 on conflict (id)
+        do update set v = case when current_timestamp > '2000-01-01' then 5 end""",
+        "update t set v = 5 where id = 1",
+    ),
+    "a file": (
+        "duckdb",
+        "create table r as select count(*) as n from 'data/rides.csv'",
+        "create table r as select count(*) as n from 'data/rides.csv'",
+    ),
     "blank lines in place of semicolons": (
         "snowflake",
         "create table every\n\ninsert into every select * from t\n\n"
@@ -116,6 +196,21 @@ REFUSED = {
         "declare @n int = 0\nset @n = @@rowcount\nupdate t set v = @n",
         "reads n",
     ),
+    "a test of something other than the table": (
+        "tsql",
+        "if exists (select 1 from sys.tables where name = 'other') drop table t",
+        "Inside an IF",
+    ),
+    "a function that may write": (
+        "postgres",
+        "do $$ declare n int; begin n := purge_all(); end $$",
+        "purge_all",
+    ),
+    "a sequence inside an expression": (
+        "postgres",
+        "insert into t values (nextval('s') * 2, 1)",
+        "sequence",
+    ),
     "inferred type that would round": (
         "duckdb",
         "insert into o select 1 as a; insert into o select 1.5",
@@ -127,8 +222,56 @@ REFUSED = {
 @pytest.mark.parametrize(("dialect", "script", "why"), REFUSED.values(), ids=REFUSED)
 def test_what_would_be_misread_is_refused(project, dialect, script, why):
     project.connection.execute(TABLES)
-    [left_out] = project.migrate(script, dialect).not_converted
+    *_, left_out = project.migrate(script, dialect).not_converted
     assert why in left_out.note
+
+
+AROUND = {  # a script, and the lines that are reported; the rest deletes id 2
+    "a logging call and a handler": (
+        "postgres",
+        """do $$ declare n int; begin
+        delete from t where id = 2; get diagnostics n = row_count;
+        call log_it('t', n);
+        exception when others then call log_it('failed', 0); end $$""",
+        [3, 4],
+    ),
+    "a missing semicolon": (
+        "snowflake",
+        "update feed set v = 0\ndelete from t where id = 2;",
+        [1],
+    ),
+    "a missing semicolon before the end of a block": (
+        "bigquery",
+        "if true then\nupdate feed set v = 0 where true\nend if;\ndelete t where id = 2",
+        [2],
+    ),
+    "a variable that a loop changes": (
+        "tsql",
+        "declare @i int = 1\nwhile @i < 2 set @i += 1\nupdate t set v = @i\ndelete t where id = 2",
+        [2, 3],
+    ),
+    "a variable that a cursor fills": (
+        "tsql",
+        "declare @i int\nfetch next from c into @i\nupdate t set v = @i\ndelete t where id = 2",
+        [2, 3],
+    ),
+    "a value that a procedure gives back is a var": (
+        "tsql",
+        "declare @batch int\nexec start_batch @batch output\ndelete t where id = @batch",
+        [2],
+    ),
+}
+
+
+@pytest.mark.parametrize(("dialect", "script", "lines"), AROUND.values(), ids=AROUND)
+def test_the_rest_is_converted_around_what_is_reported(project, dialect, script, lines):
+    project.connection.execute(TABLES)
+    migration = project.migrate(script, dialect)
+    assert [each.line for each in migration.not_converted] == lines
+    assert not migration.verified
+    migration.apply()
+    project.run(vars={"batch": 2})
+    assert project.connection.execute("from t_final").fetchall() == [(1, 1)]
 
 
 def test_null_tests_are_written_as_people_write_them(project):

@@ -26,61 +26,9 @@ BLOCKS = {
     "bigquery": "create procedure d.p() begin {} end;",
     "tsql": "create proc dbo.p as begin {} end\ngo",
 }
-WORDS = [
-    "begin",
-    "end",
-    "if",
-    "then",
-    "else",
-    "elsif",
-    "while",
-    "loop",
-    "for",
-    "do",
-    "case",
-    "when",
-    "exception",
-    "declare",
-    "create",
-    "procedure",
-    "function",
-    "as",
-    "try",
-    "catch",
-    "return",
-    "call",
-    "exec",
-    "set",
-    "go",
-    "with",
-    "select",
-    "insert",
-    "update",
-    "into",
-    "merge",
-    "x",
-    "@x",
-    "1",
-    "(",
-    ")",
-    "[",
-    "]",
-    ",",
-    ".",
-    ";",
-    "=",
-    ":=",
-    ":",
-    "<<",
-    "'",
-    '"',
-    "`",
-    "$$",
-    "--",
-    "/*",
-    "*/",
-    "\\",
-]
+SOUP = """begin end if then else elsif while loop for do case when exception declare create procedure
+function as try catch return call exec set go with select insert update into merge
+x @x 1 ( ) [ ] , . ; = := : << ' " ` $$ -- /* */ \\"""
 
 
 @quick
@@ -96,7 +44,7 @@ def test_joined_statements_come_back_on_their_lines(dialect, statements, data):
 
 
 @settings(quick, max_examples=400)
-@given(st.sampled_from(DIALECTS), st.lists(st.sampled_from([*WORDS, "\n"]), max_size=25))
+@given(st.sampled_from(DIALECTS), st.lists(st.sampled_from([*SOUP.split(), "\n"]), max_size=25))
 def test_no_soup_of_words_crashes_or_hides_a_statement(dialect, words):
     is_quoted = not {"'", '"', "`", "$$", "/*", "["}.isdisjoint(words)
     found = split(" ".join(words) + "\n;\ndelete from needle;", dialect)

@@ -8,22 +8,26 @@ from nbtools.dialects.mends import (
     casts,
     dates,
     formats,
+    json_functions,
     nested,
     numbers,
     queries,
     spark,
     statements,
     text,
+    variants,
 )
 
 __all__ = [
     "casts",
     "dates",
     "formats",
+    "json_functions",
     "nested",
     "numbers",
     "queries",
     "spark",
     "statements",
     "text",
+    "variants",
 ]

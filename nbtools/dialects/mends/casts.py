@@ -9,13 +9,16 @@ from sqlglot.dialects.tsql import TSQL
 
 from nbtools.dialects.inference import (
     Type,
+    is_date,
     is_decimal,
     is_float,
     is_integer,
+    is_json,
     is_temporal,
     is_text,
     is_unknown,
     read_type,
+    scale,
 )
 from nbtools.dialects.rules import ANY, WAREHOUSES, Context, fail, mend, refuse, sql
 
@@ -41,6 +44,8 @@ _TYPES: dict[str, dict[Type, str]] = {  # for a type that is written without a s
 }
 _TRUNCATING = ("tsql", "spark", "databricks", "hive", "sqlite")
 _PLAIN_STYLES = {20, 21, 23, 101, 102, 103, 104, 105, 108, 110, 111, 112, 120, 121}  # of CONVERT
+_DAYS_AND_TIMES = exp.DataType.TEMPORAL_TYPES - {Type.TIME, Type.TIMETZ}
+_OTHER_FORMS = ["%m/%d/%Y", "%d-%b-%Y", "%m/%d/%Y %H:%M:%S", "%a, %d %b %Y %H:%M:%S"]
 _NO_POINT_ZERO = r"regexp_replace(cast(:x as text), '\.0$', '')"
 _JSON_AS_TEXT = "json_extract_string(cast(:x as text), '$')"
 _MILLISECONDS = "strftime(cast(cast(:x as text) as timestamp), '%Y-%m-%d %H:%M:%S.%g')"
@@ -62,7 +67,8 @@ _BIGQUERY_READS = {  # DuckDB would also read '1.5' as an integer and 'yes' as a
     Type.BIGINT: r"\s*[+-]?(\d+|0[xX][0-9a-fA-F]+)\s*",
     Type.BOOLEAN: "(?i)true|false",
     Type.DATE: r"\d{4}-\d\d?-\d\d?",
-    **dict.fromkeys((Type.TIMESTAMP, Type.TIMESTAMPTZ), r"\d{4}-\d\d?-\d\d?([ Tt].*)?"),
+    Type.TIMESTAMP: r"\d{4}-\d\d?-\d\d?([ Tt][\d:.]*)?",
+    Type.TIMESTAMPTZ: r"\d{4}-\d\d?-\d\d?([ Tt].*)?",
     **dict.fromkeys((Type.DOUBLE, Type.DECIMAL), "[^_]*"),
 }
 
@@ -100,8 +106,17 @@ def cast(node: exp.Cast, context: Context) -> exp.Expr | None:
         pattern = _BIGQUERY_READS.get(to.this)
         if pattern and not (value.is_string and re.fullmatch(pattern, value.name)):
             return _cast_if_it_matches(node, pattern)
-    if source == "tsql" and value.is_string and to.this in exp.DataType.TEMPORAL_TYPES:
-        value.set("this", re.sub(r"^(\d{4})(\d\d)(\d\d)\b", r"\1-\2-\3", value.name))
+    if source == "tsql" and is_text(value):
+        node.set("this", _as_tsql_reads(value, node))
+    elif source == "postgres" and value.is_string and to.is_type(Type.ARRAY):
+        value.set("this", re.sub(r'"[^"]*"|[{}]', _as_bracket, value.name))
+    elif source == "snowflake" and to.is_type(Type.ARRAY, Type.OBJECT) and not to.expressions:
+        return sql("cast(:x as json)", x=value)
+    elif source == "snowflake" and isinstance(node, exp.TryCast) and to.this in _DAYS_AND_TIMES:
+        return any_snowflake_time(value, to)
+    elif source == "snowflake" and is_json(value) and to.this in exp.DataType.INTEGER_TYPES:
+        exact = "case when json_type(:x) = 'DOUBLE' then to_json(round(cast(:x as double)))"
+        node.set("this", sql(f"{exact} else :x end", x=value))
     elif source == "snowflake" and to.is_type(Type.BOOLEAN) and is_text(value):
         words = "case lower(:x) when 'on' then 'true' when 'off' then 'false' else :x end"
         node.set("this", sql(words, x=value))
@@ -120,20 +135,66 @@ def cast(node: exp.Cast, context: Context) -> exp.Expr | None:
     return None
 
 
+def _as_bracket(found: re.Match[str]) -> str:
+    return {"{": "[", "}": "]"}.get(found[0], found[0])
+
+
+def _as_tsql_reads(text: exp.Expr, node: exp.Cast) -> exp.Expr:
+    """20240131 is a date there, and 1.5 is no integer."""
+    compact, dashed = r"^(\d{4})(\d\d)(\d\d)\b", r"\1-\2-\3"
+    if node.to.this in exp.DataType.TEMPORAL_TYPES:
+        if text.is_string:
+            return exp.Literal.string(re.sub(compact, dashed, text.name))
+        return sql("regexp_replace(:x, :compact, :dashed)", x=text, compact=compact, dashed=dashed)
+    if node.to.this in exp.DataType.INTEGER_TYPES and isinstance(node, exp.TryCast):
+        template = "case when trim(:x) = '' then '0' when regexp_full_match(:x, :whole) then :x end"
+        return sql(template, x=text, whole=r" *[+-]?\d+ *")
+    return text
+
+
+def any_snowflake_time(text: exp.Expr, to: exp.Expr) -> exp.Expr:
+    """The date or time in any of the forms that Snowflake detects, or else NULL."""
+    text = as_text(text, "snowflake")
+    by_pattern = sql("try_strptime(trim(:x), :forms)", x=text, forms=exp.convert(_OTHER_FORMS))
+    readings = (text, by_pattern, time_of_count(sql("try_cast(:x as bigint)", x=text)))
+    iso, other, counted = (exp.TryCast(this=each, to=to.copy()) for each in readings)
+    template = (
+        "case when regexp_full_match(:x, '[0-9]+') then :counted"
+        " when regexp_matches(:x, '^ *[0-9]{4}-') then :iso else :other end"
+    )
+    return sql(template, x=text, counted=counted, iso=iso, other=other)
+
+
+def time_of_count(count: exp.Expr) -> exp.Expr:
+    """In Snowflake a number's size tells whether it counts seconds, or some thousandth of one."""
+    sizes = " ".join(
+        f"when abs(:x) < {31_536_000_000 * 1000**n} then {1000 ** (3 - n)}" for n in range(3)
+    )
+    nanoseconds = f"cast(:x as hugeint) * case {sizes} else 1 end"
+    return sql(f"make_timestamp(cast({nanoseconds} // 1000 as bigint))", x=count)
+
+
 def as_text(value: exp.Expr, source: str) -> exp.Expr:
     """The value as the source prints it. If we do not know its type, DuckDB will."""
-    forms = _AS_TEXT.get(source, {})
-    if (
-        (is_text(value) and source != "snowflake")
-        or is_integer(value)
-        or value.is_string
-        or (source != "snowflake" and is_temporal(value))
-    ):
-        forms = {}
-    if not forms:
-        return sql("cast(:x as text)", x=value)
+    forms, plain = _AS_TEXT.get(source, {}), "cast(:x as text)"
+    if source == "snowflake" and value.is_type(Type.ARRAY):
+        return sql("cast(to_json(:x) as text)", x=value)
+    if (kind := _local_type(value, source)) or not forms:
+        return sql(forms.get(kind, plain), x=value)
     cases = " ".join(f"when '{kind}' then {form}" for kind, form in forms.items())
-    return sql(f"case split_part(typeof(:x), '(', 1) {cases} else cast(:x as text) end", x=value)
+    return sql(f"case split_part(typeof(:x), '(', 1) {cases} else {plain} end", x=value)
+
+
+def _local_type(value: exp.Expr, source: str) -> str:
+    """The start of the name of the value's type in DuckDB, where that is certain."""
+    if value.is_string or is_text(value) or is_integer(value) or is_date(value):
+        return "VARCHAR"  # or another that every database prints alike
+    if is_temporal(value):
+        return "" if source == "snowflake" else "TIMESTAMP"
+    if is_decimal(value):  # PostgreSQL's quotients have no scale, and are floats here
+        return "DECIMAL" if scale(value) or source != "postgres" else ""
+    known = {Type.DOUBLE: "DOUBLE", Type.JSON: "JSON", Type.BOOLEAN: "BOOLEAN"}
+    return known.get(value.type.this, "") if value.type else ""
 
 
 def _sized(text: exp.Expr, node: exp.Cast, source: str) -> exp.Expr:

@@ -7,6 +7,7 @@ import re
 from sqlglot import exp
 
 from nbtools.dialects.inference import Type, is_date, is_integer, is_text, is_unknown
+from nbtools.dialects.mends.casts import any_snowflake_time, time_of_count
 from nbtools.dialects.rules import ANY, POSTGRES, Context, mend, refuse, sql, unit_of
 
 _WEEKDAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
@@ -41,6 +42,7 @@ _PARTS = {
         "millisecond": _MILLISECOND,
         "microsecond": _MICROSECOND,
     },
+    "snowflake": {"epoch": "cast(floor(epoch(:x)) as bigint)"},
     "postgres": {"second": "microsecond(:x) / 1e6", "millisecond": "microsecond(:x) / 1e3"},
 }
 
@@ -58,9 +60,11 @@ def date_in_date_out(node: exp.Func, _: Context) -> exp.Expr:
 
 
 @mend("snowflake tsql", exp.DateAdd, exp.TimeAdd, exp.TimestampTrunc, exp.DateTrunc)
-def date_stays_date(node: exp.Func, _: Context) -> exp.Expr | None:
+def date_stays_date(node: exp.Func, context: Context) -> exp.Expr | None:
     if is_text(node.this):
         node.set("this", exp.cast(node.this, "timestamp"))
+    elif context.source == "tsql" and is_integer(node.this):  # as in dateadd(month, n, 0)
+        node.set("this", sql("timestamp '1900-01-01' + to_days(:n)", n=node.this))
     elif unit_of(node) in _WHOLE_DAYS and (is_date(node.this) or is_unknown(node.this)):
         return _typed_like(node, node.this)
     return None
@@ -137,6 +141,38 @@ def extract(node: exp.Extract, context: Context) -> exp.Expr | None:
     return None
 
 
+@mend("bigquery", exp.Literal)
+def zone_as_offset(node: exp.Literal, _: Context) -> exp.Expr | None:
+    """DuckDB knows zones only by name, and the sign in these names is reversed."""
+    is_zone = node.arg_key == "zone" or isinstance(node.parent, exp.Datetime)
+    offset = re.fullmatch(r"([+-]\d\d?)(:00)?", node.name) if is_zone and node.is_string else None
+    return exp.Literal.string(f"Etc/GMT{-int(offset[1]):+}") if offset else None
+
+
+@mend("bigquery", exp.Datetime)
+def datetime_in_zone(node: exp.Datetime, _: Context) -> exp.Expr | None:
+    zone = node.expression
+    if zone is None or not is_text(zone) or re.match(r"\d", zone.name):
+        return None
+    return sql("timezone(:zone, cast(:x as timestamptz))", zone=zone, x=node.this)
+
+
+@mend(f"tsql {POSTGRES}", exp.Anonymous)
+def other_clocks(node: exp.Anonymous, _: Context) -> exp.Expr | None:
+    if node.name.lower() in ("getutcdate", "sysutcdatetime"):
+        return sql("timezone('UTC', now())")
+    return sql("now()") if node.name.lower() in ("clock_timestamp", "statement_timestamp") else None
+
+
+@mend(f"snowflake {POSTGRES}", exp.CurrentDate, exp.CurrentTimestamp)
+def clock_taken_for_a_column(node: exp.Func, _: Context) -> exp.Expr | None:
+    """DuckDB misreads the bare word in ON CONFLICT, and beside a column named after it."""
+    outputs = node.parent_select.named_selects if node.parent_select else ()
+    if node.sql_name() not in map(str.upper, outputs) and not node.find_ancestor(exp.OnConflict):
+        return None
+    return sql("today()" if isinstance(node, exp.CurrentDate) else "now()")
+
+
 @mend("bigquery", exp.AtTimeZone)
 def at_time_zone(node: exp.AtTimeZone, _: Context) -> None:
     """Its operand is an instant, even if the local table stores it without a zone."""
@@ -152,10 +188,22 @@ def to_timestamp(node: exp.Anonymous, context: Context) -> exp.Expr | None:
     if len(node.expressions) != 1:
         refuse(node, f"{node.name.upper()} with a computed pattern or scale", context)
     value = node.expressions[0]
-    if is_integer(value):  # its size tells whether it counts seconds, or a thousandth of them
-        sizes = "when abs(:x) < 31536000000 then 1000000 when abs(:x) < 31536000000000 then 1000"
-        value = sql(f"make_timestamp(cast(:x as bigint) * case {sizes} else 1 end)", x=value)
-    return sql(f"{found[1] or ''}cast(:x as timestamp{'tz' if found[2] else ''})", x=value)
+    to = exp.DataType.build("timestamptz" if found[2] else "timestamp")
+    if found[1]:
+        return any_snowflake_time(value, to)
+    return exp.Cast(this=time_of_count(value) if is_integer(value) else value.copy(), to=to)
+
+
+@mend("snowflake", exp.TsOrDsToDate)
+def try_to_date(node: exp.TsOrDsToDate, _: Context) -> exp.Expr | None:
+    if node.args.get("safe") and not node.args.get("format"):
+        return any_snowflake_time(node.this, exp.DataType.build("date"))
+    return None
+
+
+@mend("snowflake", exp.MonthsBetween)
+def months_to_six_digits(node: exp.MonthsBetween, _: Context) -> exp.Expr:
+    return sql("cast(:x as decimal(38, 6))", x=node)
 
 
 @mend("bigquery", exp.UnixSeconds)

@@ -13,16 +13,23 @@ from nbtools.dialects.mends.casts import as_text
 from nbtools.dialects.rules import POSTGRES, Context, mend, refuse, sql
 
 _RESPELLED = {
-    "bigquery": {"%E4Y": "%Y", "%Ez": "%z", "%R": "%H:%M", "%h": "%b", "%E3S": "%S.%g"},
+    "bigquery": {"%E4Y": "%Y", "%R": "%H:%M", "%h": "%b", "%E3S": "%S.%g"},
+    "snowflake": {"HH": "%H"},
     "postgres": {"Mon": "%b", "%uy": "%a", "MS": "%g"},
 }
 _COMPUTED = {  # elements that strftime lacks
     "%Q": "cast(quarter(:x) as text)",
     "%s": "cast(cast(floor(epoch(:x)) as bigint) as text)",
     "%-d": "lpad(cast(day(:x) as text), 2, ' ')",  # sqlglot's spelling of %e
+    "%e": "lpad(cast(day(:x) as text), 2, ' ')",
     "%k": "lpad(cast(hour(:x) as text), 2, ' ')",
+    "%E*S": "rtrim(rtrim(strftime(:x, '%S.%f'), '0'), '.')",
+    "%z": "'+0000'",
+    "%Ez": "'+00:00'",
+    "%Z": "'UTC'",
 }
-_BIGQUERY_ONLY = re.compile("(%%|%Q|%s|%k|%-d)")
+_BIGQUERY_ONLY = re.compile(f"(%%|{'|'.join(map(re.escape, _COMPUTED))})")
+_SECONDS_WITH_FRACTION = re.compile(r"%E[*\d]S|%S\.%[fg]")
 _STRFTIME_ELEMENT = re.compile(r"%-?[a-zA-Z%](?:_\w+|strict)?")
 
 
@@ -52,10 +59,12 @@ def print_time(node: exp.TimeToStr, context: Context) -> exp.Expr | None:
         return None
     if isinstance(value, exp.TsOrDsToTime):
         value = sql("date '1970-01-01' + :x", x=value)
+    elif isinstance(value, exp.TsOrDsToDate) and is_temporal(value.this):
+        value = value.this  # FORMAT_DATE takes the other types too
     if zone := node.args.get("zone"):
-        if re.search("%[zZs]", pattern.name):
+        if re.search("%E?[zZs]", pattern.name):
             refuse(node, "FORMAT_TIMESTAMP with a time zone and %z, %Z or %s", context)
-        value = sql("timezone(:zone, cast(:x as timestamptz))", zone=zone, x=value.this)
+        value = sql("timezone(:zone, cast(:x as timestamptz))", zone=zone, x=node.this.this)
     if not pattern.is_string or not pattern.name:
         return sql("strftime(:x, :f)", x=value, f=pattern)
     pieces = [
@@ -69,16 +78,28 @@ def print_time(node: exp.TimeToStr, context: Context) -> exp.Expr | None:
     return joined
 
 
-@mend(f"bigquery snowflake {POSTGRES}", exp.StrToTime, exp.StrToDate, exp.TsOrDsToDate)
+@mend(
+    f"bigquery snowflake {POSTGRES}",
+    *(exp.StrToTime, exp.StrToDate, exp.TsOrDsToDate, exp.ParseDatetime),
+)
 def read_time(node: exp.Func, context: Context) -> exp.Expr | None:
     if not node.args.get("format"):
         return None
     pattern = _pattern(node, context)
-    if context.source != "bigquery" or not isinstance(node, exp.StrToTime):
+    if context.source != "bigquery" or not isinstance(node, exp.StrToTime | exp.ParseDatetime):
         return None
-    if re.search("%[zZ]", pattern.name):
-        return None
-    return sql("timezone(:zone, :x)", zone=node.args.get("zone") or "UTC", x=node)
+    read: exp.Expr = node
+    text = pattern.name.replace("%Ez", "%z") if pattern.is_string else ""
+    if text == "%s":
+        return sql("to_timestamp(cast(:x as bigint))", x=node.this)
+    if _SECONDS_WITH_FRACTION.search(text):  # in which the fraction may be left out
+        forms = [f"%Y {_SECONDS_WITH_FRACTION.sub(seconds, text)}" for seconds in ("%S.%f", "%S")]
+        read = sql("strptime('1970 ' || :x, :forms)", x=node.this, forms=exp.convert(forms))
+    elif text:
+        node.set("format", exp.Literal.string(text))
+    if isinstance(node, exp.StrToTime) and not re.search("%[zZ]", text):
+        return sql("timezone(:zone, :x)", zone=node.args.get("zone") or "UTC", x=read)
+    return None if read is node else read
 
 
 @mend("snowflake", exp.ToChar)

@@ -1,23 +1,12 @@
-"""Arrays, structs and JSON."""
+"""Arrays and structs."""
 
 from __future__ import annotations
-
-import re
 
 from sqlglot import Dialect, exp
 from sqlglot.optimizer.annotate_types import annotate_types
 
 from nbtools.dialects.inference import Type, is_integer, is_text
 from nbtools.dialects.rules import ANY, Context, fail, mend, mend_aggregate, refuse, sql
-
-_FLATTENED = """(
-    select case when json_type(to_json(:x)) = 'OBJECT' then _each.key end as "key",
-        case when json_type(to_json(:x)) = 'ARRAY' then cast(_each.key as bigint) end as "index",
-        substring(_each.fullkey, case when starts_with(_each.fullkey, '$.') then 3 else 2 end)
-            as "path",
-        _each.value as "value", to_json(:x) as "this"
-    from json_each(to_json(:x)) as _each where _each.key is not null
-)"""
 
 
 @mend("bigquery", exp.Bracket)
@@ -56,11 +45,14 @@ def computed_index(node: exp.Bracket, context: Context) -> exp.Expr | None:
     is_plain = (
         is_text(index) or isinstance(index, exp.Slice) or (index.is_int and index.to_py() >= 0)
     )
+    # Unless it is known for a list it may be JSON, whose subscripts DuckDB counts from 0.
+    if context.source == "snowflake" and index.is_int and not array.is_type(Type.ARRAY):
+        is_plain = False
     if is_plain or context.source == "bigquery" or array.is_type(Type.MAP):
         return None
     if context.source == "snowflake":
-        element = "json_extract(to_json(:a), :i)"
-        if is_integer(index):
+        element = "json_extract(cast(:a as json), :i)"
+        if is_integer(index) and not (index.is_int and index.to_py() >= 0):
             element = f"case when :i < 0 then :failure else {element} end"
         return sql(element, a=array, i=index, failure=fail("An array index cannot be negative"))
     if context.source == "postgres":
@@ -78,33 +70,34 @@ def concat_of_null(node: exp.ArrayConcat, _: Context) -> exp.Expr:
     return joined
 
 
+@mend("bigquery", exp.ArraySlice)
+def slice_from_zero(node: exp.ArraySlice, _: Context) -> exp.Expr:
+    start, end = (f"case when :{i} < 0 then :{i} else :{i} + 1 end" for i in "ab")
+    bounds = {"a": node.args["start"], "b": node.args["end"]}
+    return sql(f"list_slice(:x, {start}, {end})", x=node.this, **bounds)
+
+
+@mend("bigquery", exp.ArrayFirst, exp.ArrayLast)
+def array_end(node: exp.Func, _: Context) -> exp.Expr:
+    template = "case when len(:a) = 0 then :failure else list_extract(:a, :i) end"
+    index = 1 if isinstance(node, exp.ArrayFirst) else -1
+    return sql(template, a=node.this, i=index, failure=fail("The array is empty"))
+
+
+@mend_aggregate("snowflake", exp.ArrayAgg, exp.ArrayUniqueAgg)
+def array_of_nothing(_call: exp.Func, whole: exp.Expr, _: Context) -> exp.Expr:
+    return sql("coalesce(:gathered, [])", gathered=whole)
+
+
 @mend("postgres", exp.ArraySize)
 def length_of_empty_array(node: exp.ArraySize, _: Context) -> exp.Expr | None:
     return sql("nullif(:n, 0)", n=node) if node.expression else None
-
-
-@mend("postgres", exp.JSONBExtract, exp.JSONBExtractScalar)
-def json_path(node: exp.Func, context: Context) -> exp.Expr:
-    """#> and #>>, whose path such as {a,0} is a JSON pointer in all but spelling."""
-    path = node.expression
-    if not (path.is_string and re.fullmatch(r"\{[\w, ]+\}", path.name)):
-        refuse(node, "#> with this path", context)
-    pointer = "".join(f"/{step.strip()}" for step in path.name[1:-1].split(","))
-    function = "json_extract" if isinstance(node, exp.JSONBExtract) else "json_extract_string"
-    return sql(f"{function}(:x, :path)", x=node.this, path=pointer)
 
 
 @mend("bigquery", exp.RangeBucket)
 def range_bucket(node: exp.RangeBucket, _: Context) -> exp.Expr:
     template = "case when :x is not null then len(list_filter(:edges, lambda _e: _e <= :x)) end"
     return sql(template, x=node.this, edges=node.expression)
-
-
-@mend("bigquery", exp.JSONFormat)
-def json_null(node: exp.JSONFormat, context: Context) -> exp.Expr | None:
-    if node.args.get("options"):
-        refuse(node, "TO_JSON_STRING with pretty printing", context)
-    return None if node.args.get("to_json") else sql("coalesce(:x, 'null')", x=node)
 
 
 @mend_aggregate("bigquery", exp.ArrayAgg, exp.GroupConcat)
@@ -152,42 +145,3 @@ def unnest(node: exp.Unnest, _: Context) -> exp.Expr | None:
     if isinstance(node.parent, exp.Join) and node.parent.side and not node.parent.args.get("on"):
         node.parent.set("on", exp.true())
     return exp.select(*outputs).subquery(name.copy() if name and spreads else None)
-
-
-@mend("snowflake", exp.Lateral, exp.TableFromRows)
-def flatten(node: exp.Expr, context: Context) -> exp.Expr | None:
-    call = node.this
-    if not isinstance(call, exp.Explode):
-        return None
-    given = {
-        (part.this.name.lower() if isinstance(part, exp.Kwarg) else "input"): (
-            part.expression if isinstance(part, exp.Kwarg) else part
-        )
-        for part in (call.this, *call.expressions)
-    }
-    value, outer = given.pop("input", None), given.pop("outer", exp.false())
-    if given or value is None or len(call.expressions) > 1:
-        refuse(node, "FLATTEN with PATH, RECURSIVE or MODE", context)
-    if outer != exp.false():
-        if not isinstance(node.parent, exp.Join):
-            refuse(node, "FLATTEN with OUTER, outside a join,", context)
-        node.parent.set("kind", None)
-        node.parent.set("side", "LEFT")
-        node.parent.set("on", exp.true())
-    rows = sql(_FLATTENED, x=value)
-    rows.set("alias", exp.TableAlias(this=exp.to_identifier(node.alias or "_flattened")))
-    return rows
-
-
-@mend("snowflake", exp.Struct)
-def object_construct(node: exp.Struct, _: Context) -> exp.Expr | None:
-    """An OBJECT leaves out NULL values, and prints its keys in order."""
-    if not all(isinstance(pair, exp.PropertyEQ) for pair in node.expressions):
-        return None
-    entries = [
-        sql("{'key': cast(:k as text), 'value': to_json(:v)}", k=pair.this, v=pair.expression)
-        for pair in node.expressions
-    ]
-    present = "list_filter(:entries, lambda _e: _e.key is not null and _e.value is not null)"
-    template = f"to_json(map_from_entries(list_sort({present})))" if entries else "json_object()"
-    return sql(template, entries=exp.Array(expressions=entries))

@@ -14,7 +14,16 @@ from nbtools.dialects.inference import (
     is_text,
     scale,
 )
-from nbtools.dialects.rules import ANY, WAREHOUSES, Context, fail, mend, mend_aggregate, sql
+from nbtools.dialects.rules import (
+    ANY,
+    POSTGRES,
+    WAREHOUSES,
+    Context,
+    fail,
+    mend,
+    mend_aggregate,
+    sql,
+)
 
 _LARGE_INTEGER = 10**6  # a sum with such a literal may not fit DuckDB's 32-bit INTEGER
 _SAFE_OPERATORS = {exp.SafeAdd: "+", exp.SafeSubtract: "-", exp.SafeMultiply: "*"}
@@ -68,6 +77,24 @@ def _exact_quotient(left: exp.Expr, right: exp.Expr, digits: int, context: Conte
     quotient = f"{a} * {10 ** (digits + 1)} // {b}"
     shifted = f"cast({quotient} as decimal(38, 0)) * 0.{'0' * digits}1"
     return sql(f"cast({shifted} as decimal(38, {digits}))", a=left, b=right)
+
+
+@mend("bigquery", exp.IntDiv)
+def whole_quotient(node: exp.IntDiv, _: Context) -> exp.Expr | None:
+    if not any(map(is_decimal, (node.left, node.right))):
+        return None
+    a, b = (f"cast(:{side} * cast(1000000000 as decimal(38, 0)) as hugeint)" for side in "ab")
+    return sql(f"cast({a} // {b} as decimal(38, 9))", a=node.left, b=node.right)
+
+
+@mend("snowflake", exp.Add, exp.Sub, exp.Mul, exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE)
+def text_beside_a_number(node: exp.Binary, _: Context) -> None:
+    """DuckDB would round the text to the number's type, so that '1.4' equals 1."""
+    if isinstance(node.parent, exp.Update):  # an assignment
+        return
+    for text, number in ((node.left, node.right), (node.right, node.left)):
+        if is_text(text) and is_exact(number) and not text.name.isdigit():
+            text.replace(exp.Cast(this=text.copy(), to=decimal(max(5, scale(number)))))
 
 
 @mend("bigquery snowflake", exp.Add, exp.Sub, exp.Mul)
@@ -145,6 +172,17 @@ def outside_domain(node: exp.Func, _: Context) -> exp.Expr:
     return sql(template, x=node.expression or node.this, failure=failure, call=node)
 
 
+@mend("bigquery tsql", exp.Pow)
+def power(node: exp.Pow, context: Context) -> exp.Expr | None:
+    if context.source == "tsql":
+        return sql("cast(trunc(:x) as bigint)", x=node) if is_integer(node) else None
+    if node.expression.is_int:
+        return None
+    template = "case when :x < 0 and :n <> trunc(:n) then :failure else :call end"
+    failure = fail("A negative number has no fractional power")
+    return sql(template, x=node.this, n=node.expression, failure=failure, call=node)
+
+
 @mend("bigquery", exp.BitwiseRightShift)
 def shift_without_sign(node: exp.BitwiseRightShift, _: Context) -> exp.Expr:
     template = "cast(cast(cast(:a as bigint) as bit) >> cast(:n as int) as bigint)"
@@ -178,6 +216,25 @@ def average(call: exp.Avg, whole: exp.Expr, context: Context) -> exp.Expr | None
     if is_integer(call):
         return sql("cast(trunc(:mean) as bigint)", mean=whole)
     return exp.Cast(this=whole.copy(), to=decimal(scale(call))) if is_decimal(call) else None
+
+
+@mend(f"snowflake {POSTGRES}", exp.Median, exp.WithinGroup)
+def between_two_decimals(node: exp.Expr, context: Context) -> None:
+    """DuckDB keeps the inputs' scale, so that the median of 1.1 and 1.2 would be 1.1."""
+    if isinstance(node, exp.WithinGroup) and not isinstance(node.this, exp.PercentileCont):
+        return
+    value = node.this if isinstance(node, exp.Median) else node.expression.expressions[0].this
+    if is_decimal(value):
+        wider = decimal(scale(value) + 3) if context.source == "snowflake" else "double"
+        value.replace(exp.Cast(this=value.copy(), to=exp.DataType.build(wider)))
+
+
+@mend("snowflake", exp.ArgMax, exp.ArgMin)
+def null_at_the_extreme(node: exp.Func, _: Context) -> exp.Expr | None:
+    name = "arg_max_null" if isinstance(node, exp.ArgMax) else "arg_min_null"
+    return (
+        None if node.args.get("count") else sql(f"{name}(:x, :by)", x=node.this, by=node.expression)
+    )
 
 
 @mend_aggregate("bigquery postgres redshift tsql", exp.Sum)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 from sqlglot import exp
 
 from nbtools.dialects.rules import ANY, Context, mend, sql
@@ -59,3 +61,47 @@ def columns_of_values(node: exp.Values, _: Context) -> None:
         columns = [exp.to_identifier(f"column{number + 1}") for number in range(width)]
         name = exp.to_identifier(node.alias or "_values")
         node.set("alias", exp.TableAlias(this=name, columns=columns))
+
+
+@mend("tsql", exp.Lateral)
+def outer_apply(node: exp.Lateral, _: Context) -> None:
+    """sqlglot writes a LEFT JOIN with no ON."""
+    if node.args.get("cross_apply") is False and isinstance(node.parent, exp.Join):
+        node.set("cross_apply", None)
+        node.parent.set("side", "LEFT")
+        node.parent.set("on", exp.true())
+
+
+@mend("postgres", exp.Table)
+def only_this_table(node: exp.Table, _: Context) -> None:
+    """No table inherits from another here."""
+    node.set("only", None)
+
+
+@mend("snowflake", exp.Pivot)
+def unpivoted_names(node: exp.Pivot, _: Context) -> None:
+    """The names become values, in the capitals in which Snowflake keeps them."""
+    for field in node.fields if node.unpivot else ():
+        for column in list(field.expressions):
+            name = column.this if isinstance(column, exp.Column) else column
+            if isinstance(name, exp.Identifier) and not name.quoted:
+                label = exp.Literal.string(name.name.upper())
+                column.replace(exp.PivotAlias(this=column.copy(), alias=label))
+
+
+@mend("bigquery", exp.Subquery, exp.Table)
+def pivoted_names(node: exp.Expr, _: Context) -> exp.Expr | None:
+    """BigQuery's `total_a` and `_1` are DuckDB's `a_total` and `1`."""
+    pivot = (node.args.get("pivots") or [None])[-1]
+    if pivot is None or pivot.unpivot:
+        return None
+    renames = []
+    for value, total in itertools.product(pivot.fields[0].expressions, pivot.expressions):
+        label = value.alias or value.name
+        ours = f"{label}_{total.alias}" if total.alias else label
+        theirs = f"{total.alias}_{label}" if total.alias or label[:1].isdigit() else label
+        if ours != theirs:
+            renames.append(exp.column(ours, quoted=True).as_(theirs, quoted=True))
+    if not renames:
+        return None
+    return exp.select(exp.Star(rename=renames)).from_(node.copy()).subquery(pivot.alias or None)

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from nbtools.dialects.functions import FARM_FINGERPRINT
 from nbtools.dialects.inference import Type, is_text
+from nbtools.dialects.mends.casts import as_text
 from nbtools.dialects.rules import (
     ANY,
     POSTGRES,
@@ -15,7 +16,6 @@ from nbtools.dialects.rules import (
     Context,
     fail,
     mend,
-    mend_aggregate,
     refuse,
     sql,
 )
@@ -106,11 +106,11 @@ def length_without_trailing_spaces(node: exp.Length, _: Context) -> exp.Expr:
 
 
 @mend(WAREHOUSES, exp.Pad)
-def pad_to_any_integer(node: exp.Pad, _: Context) -> None:
+def pad_to_any_integer(node: exp.Pad, context: Context) -> None:
     if not node.expression.is_int:
         node.set("expression", exp.cast(node.expression, "int"))
     if not is_text(node.this):
-        node.set("this", exp.cast(node.this, "text"))
+        node.set("this", as_text(node.this, context.source))
 
 
 @mend(f"bigquery {POSTGRES} mysql spark databricks", exp.Like, exp.ILike)
@@ -137,6 +137,26 @@ def format_(node: exp.Format, context: Context) -> None:
         r"%[^a-zA-Z%]*[tTpP]", node.this.name.replace("%%", "")
     ):
         refuse(node, "FORMAT with %t, %p or a computed pattern", context)
+    node.this.set(
+        "this", re.sub(r"(%%)|(%[-+ #0]*)'", lambda m: m[1] or f"{m[2]},", node.this.name)
+    )
+
+
+@mend("bigquery", exp.RegexpExtract, exp.RegexpExtractAll)
+def group_of_computed_pattern(node: exp.Func, _: Context) -> None:
+    """It gives the pattern's one group, if it has one. sqlglot sees that only in a literal."""
+    if not isinstance(node.expression, exp.Literal | exp.RawString):
+        template = "cast(regexp_matches(regexp_replace(:p, :inert, '', 'g'), :opening) as int)"
+        marks = {"inert": r"\\.|\[(\\.|[^\]])*\]", "opening": r"\(([^?]|\?P?<)"}
+        node.set("group", sql(template, p=node.expression, **marks))
+
+
+@mend("bigquery", exp.NetFunc)
+def host(node: exp.NetFunc, context: Context) -> exp.Expr:
+    if not isinstance(node.this, exp.Host):
+        refuse(node, node.sql(context.source).partition("(")[0], context)
+    pattern = r"^\s*(?:(?:[\w+.-]+:)?//)?(?:[^/?#]*@)?(\[[^\]]*\]|[^/?#:\s]*)"
+    return sql("nullif(regexp_extract(:x, :p, 1), '')", x=node.this.this, p=pattern)
 
 
 @mend("bigquery", exp.FarmFingerprint)
@@ -144,11 +164,6 @@ def farm_fingerprint(node: exp.FarmFingerprint, _: Context) -> exp.Expr:
     value = node.expressions[0]
     is_bytes = value.is_type(Type.BINARY, Type.VARBINARY)
     return sql(f"{FARM_FINGERPRINT}({':x' if is_bytes else 'encode(:x)'})", x=value)
-
-
-@mend_aggregate("snowflake", exp.GroupConcat)
-def listagg_of_nothing(_call: exp.GroupConcat, whole: exp.Expr, _: Context) -> exp.Expr:
-    return sql("coalesce(:joined, '')", joined=whole)
 
 
 @mend(ANY, exp.Anonymous, exp.Typeof, exp.HashAgg)

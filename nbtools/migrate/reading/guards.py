@@ -11,7 +11,8 @@ from nbtools.migrate.reading.statements import Assignment, Statement
 
 _ASKS_CATALOG = re.compile(r"(?i)object_id|to_regclass|\bsys\W|sysobjects|information_schema")
 _ASKS_FOR_MORE = re.compile(r"(?i)\bcolumns\b|\bcol_length\b|@")
-_TABLE_DDL = re.compile(r"(?i)(drop|create)\s+(table|view)\s+(?!if\b)(?=([^\s(]+))")
+_TABLE_DDL = re.compile(r"(?i)(drop|create)\s+(table|view)\s+(?!if\b)(?=(?P<table>[^\s(]+))")
+_EMPTYING = re.compile(r"(?i)(truncate|delete)\s+((table|from)\s+)?(?P<table>\S+)$")
 
 
 class Arm(NamedTuple):
@@ -31,22 +32,28 @@ def reached(guard: str, condition: str, outer: str, earlier: Sequence[Arm]) -> A
 
 def fold_existence_check(arms: Sequence[Arm], outer: str) -> None:
     """`IF OBJECT_ID('t') IS NOT NULL DROP TABLE t` is the old way to say IF EXISTS."""
-    first, *others = arms
-    acting = [each for each in first.body if not each.ignored or each.ignored == RETURNS]
-    if others or not acting or not all(_tests_for(first.condition, each) for each in acting):
+    made, *rest = ([s for s in arm.body if not s.ignored or s.ignored == RETURNS] for arm in arms)
+    emptied = [each for body in rest for each in body]  # ELSE TRUNCATE does no harm to a new table
+    tables = {_table_in(_TABLE_DDL, each) for each in made}
+    condition = arms[0].condition.lower()
+    if (
+        not _ASKS_CATALOG.search(condition)
+        or _ASKS_FOR_MORE.search(condition)
+        or not (tables and all(table and table in condition for table in tables))
+        or not all(_table_in(_EMPTYING, each) in tables for each in emptied)
+    ):
         return
-    first.head.assignments, first.head.ignored = (), "It is read as IF EXISTS or IF NOT EXISTS."
-    for each in acting:
+    for arm in arms:
+        arm.head.assignments, arm.head.ignored = (), "It is read as IF EXISTS or IF NOT EXISTS."
+    for each in (*made, *emptied):
         test = "if exists" if each.sql[:4].lower() == "drop" else "if not exists"
-        each.sql, each.guard = _TABLE_DDL.sub(rf"\1 \2 {test} ", each.sql, 1), outer
+        each.sql = _TABLE_DDL.sub(rf"\1 \2 {test} ", each.sql, 1)
+        each.guard = outer
 
 
-def _tests_for(condition: str, statement: Statement) -> bool:
-    """Whether the condition only asks if the table that the statement makes or drops is there."""
-    ddl = _TABLE_DDL.match(statement.sql)
-    if not ddl or not _ASKS_CATALOG.search(condition) or _ASKS_FOR_MORE.search(condition):
-        return False
-    return ddl[3].strip('[]"`').rpartition(".")[2].strip('["`').lower() in condition.lower()
+def _table_in(form: re.Pattern[str], statement: Statement) -> str:
+    found = form.match(statement.sql)
+    return found["table"].rpartition(".")[2].strip('[]"`').lower() if found else ""
 
 
 def refuse_early_returns(statements: Sequence[Statement]) -> None:

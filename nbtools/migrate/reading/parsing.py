@@ -13,6 +13,11 @@ from nbtools.dialects.tokens import Token, closing, code_tokens, find, outermost
 from nbtools.errors import Error
 from nbtools.migrate.reading.declarations import variable_name
 
+_DEFAULT_FOR = re.compile(
+    r"(?is)\A(alter\s+table\s.+?)\s+add\s+(?:constraint\s+\S+\s+)?default\b(.+)\bfor\s+(.+)"
+)
+_DATA_FILE = re.compile(r"(?i)\.(csv|tsv|parquet|json|jsonl|ndjson)(\.gz|\.zst)?'")
+
 
 def parse(sql: str, dialect: str) -> exp.Expr:
     try:
@@ -35,6 +40,10 @@ def _repaired(sql: str, dialect: str) -> str:
     """Respell the few common forms that sqlglot does not parse."""
     if re.match(r"(?i)create\s+(\w+\s+){0,4}table\b", sql):
         sql = _without_storage(sql, code_tokens(sql, dialect))
+    if dialect == "tsql":
+        sql = _DEFAULT_FOR.sub(r"\1 alter column \3 set default \2", sql)
+    if dialect == "duckdb":
+        sql = _with_file_readers(sql)
     if not re.search(r"(?i)[-+*/]=|on\s+commit|^delete\s+from|update\s+by\s+name", sql):
         return sql
     tokens = code_tokens(sql, dialect)
@@ -60,6 +69,17 @@ def _repaired(sql: str, dialect: str) -> str:
         edits.append((tokens[1].start, tokens[1].end, ""))
     for start, end, text in sorted(edits, reverse=True):
         sql = sql[:start] + text + sql[end:]
+    return sql
+
+
+def _with_file_readers(sql: str) -> str:
+    """sqlglot takes `from 'rides.csv'` for a table of that name."""
+    tokens = code_tokens(sql, "duckdb") if _DATA_FILE.search(sql) else []
+    for at in reversed(range(2, len(tokens))):
+        path, found = tokens[at], _DATA_FILE.search(tokens[at].text)
+        if found and tokens[at - 1].word in ("FROM", "JOIN") and tokens[at - 2].word != "DISTINCT":
+            kind = re.sub("tsv", "csv", re.sub(".*json.*", "json", found[1].lower()))
+            sql = f"{sql[: path.start]}read_{kind}({path.text}){sql[path.end :]}"
     return sql
 
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
-from nbtools.dialects.tokens import Token, find, opening_words, spelling
+from nbtools.dialects.tokens import Token, find, opening_words, spelling, split_on_commas
 from nbtools.migrate.reading.declarations import (
     assignment,
     declarations,
     tuple_assignment,
     variable_name,
 )
+from nbtools.migrate.reading.statements import Assignment
 
 WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "TRUNCATE", "CALL"}
 RETURNS = "A model returns nothing but its rows."
@@ -25,6 +27,7 @@ _IGNORED = {
     r"GRANT|REVOKE|ALTER .* OWNER TO": "Permissions belong in dbt's `grants` config.",
     r"COMMENT ON|EXEC(UTE)? (SYS \. )?SP_ADDEXTENDEDPROPERTY": "Descriptions belong in dbt's YAML.",
     r"ANALYZE|VACUUM|CHECKPOINT|(UPDATE|CREATE) STATISTICS|LOCK|NULL$|WAITFOR DELAY"
+    r"|ALTER (TABLE|VIEW) .* (SET OPTIONS|SET COMMENT|CLUSTER BY|(NO)?CHECK CONSTRAINT)"
     r"|DROP (PROC|PROCEDURE|FUNCTION)|REINDEX|ALTER INDEX .* (REBUILD|REORGANIZE)"
     r"|(CREATE|DROP) ((NON)?CLUSTERED )?(COLUMNSTORE )?INDEX": "It changes no rows.",
     r"CREATE (SCHEMA|DATABASE)|USE": "dbt's profile says where models are built.",
@@ -32,7 +35,8 @@ _IGNORED = {
     r"SET (NOCOUNT|XACT_ABORT|TRANSACTION|STATISTICS|LOCK_TIMEOUT|DEADLOCK_PRIORITY|IDENTITY_INSERT"
     r"|(ANSI_\w+|QUOTED_IDENTIFIER|ARITHABORT|CONCAT_NULL_YIELDS_NULL) ON"
     r"|(LOCAL )?(\w+_TIMEOUT|\w*WORK_MEM|CLIENT_\w+|THREADS|MEMORY_LIMIT))"
-    r"|ALTER SESSION (UN)?SET (QUERY_TAG|\w*TIMEOUT\w*)(?![^,]*,)|SET @@QUERY_LABEL": (
+    r"|ALTER SESSION (UN)?SET (QUERY_TAG|\w*TIMEOUT\w*)(?![^,]*,)|SET @@QUERY_LABEL"
+    r"|SET (CHECK_FUNCTION_BODIES|XMLOPTION|DEFAULT_TABLE\w+|STANDARD_CONFORMING_STRINGS = ON)": (
         "This setting changes no rows."
     ),
 }
@@ -43,7 +47,10 @@ _REFUSED = {
     r"EXEC(UTE)? (\(|IMMEDIATE|(SYS \. )?SP_EXECUTESQL|@|FORMAT|$)|PREPARE\b": (
         "Dynamic SQL is only known when it runs. Write the statement out, with Jinja if it varies."
     ),
-    r"(EXEC|EXECUTE|CALL|PERFORM)\b": "It runs dynamic SQL, or a procedure whose body is not here.",
+    r"(EXEC|EXECUTE|CALL|PERFORM)\b": (
+        "It runs a procedure, or SQL held in a variable. Delete it if it only logs; otherwise put"
+        " the statements that it runs in its place."
+    ),
     r"(ROLLBACK|SAVEPOINT|SAVE)\b": "A model cannot take back earlier statements.",
     r"(RAISE|RAISERROR|THROW|ASSERT)\b": "Stopping on bad data is the job of a dbt test.",
     r"SET @@": "A model cannot change the session's settings.",
@@ -74,7 +81,9 @@ def meaning(tokens: Sequence[Token], text: str, dialect: str, *, declares: bool)
     if not declares and (why := _why_ignored(words)):
         return {"ignored": why}
     if why := _why_refused(words):
-        return {"refused": why}
+        return {"refused": why, **_variables_filled(tokens)}
+    if dialect == "tsql" and verb == "SELECT" and (listed := _select_of_assignments(rest)):
+        return {"assignments": listed}
     if re.match(r"DECLARE @\S+ (AS )?TABLE\b", words):
         return {"sql": f"create table {tokens[1].text} {spelling(tokens[find(tokens, ('(',)) :])}"}
     if declares or verb in ("DECLARE", "LET"):
@@ -84,6 +93,24 @@ def meaning(tokens: Sequence[Token], text: str, dialect: str, *, declares: bool)
     if is_set and (assigned := assignment(rest)):
         return {"assignments": [assigned]}
     return {"sql": text[tokens[0].start : tokens[-1].end]}
+
+
+def _variables_filled(tokens: Sequence[Token]) -> dict[str, Any]:
+    """What a cursor fetches is unknown. What a procedure gives back is asked for as a var."""
+    if tokens[0].word == "FETCH":
+        return {"forgets": [variable_name(t.text) for t in tokens[find(tokens, ("INTO",)) + 1 :]]}
+    given = [
+        variable_name(t.text) for t, after in pairwise(tokens) if after.word in ("OUT", "OUTPUT")
+    ]
+    return {"assignments": [Assignment(name, is_parameter=True) for name in given]}
+
+
+def _select_of_assignments(tokens: Sequence[Token]) -> list[Assignment]:
+    """T-SQL's `select @a = 1, @b = 2`, which with no table is a SET."""
+    if find(tokens, ("FROM", "WHERE")) < len(tokens):
+        return []
+    items = [item for item in split_on_commas(tokens) if item[0].word.startswith("@")]
+    return list(filter(None, map(assignment, items)))
 
 
 def _hides_a_write(tokens: Sequence[Token], words: str) -> bool:

@@ -23,18 +23,18 @@ def target_of(statement: exp.Expr) -> exp.Table:
 
 
 def delete_by_rowid(delete: exp.Delete, dialect: str) -> None:
-    """The usual ways to delete duplicates: Postgres's `ctid`, and T-SQL's DELETE from a CTE."""
+    """The usual ways to delete duplicates: Postgres's `ctid`, and T-SQL's DELETE from a query."""
     for column in delete.find_all(exp.Column) if dialect == "postgres" else ():
         if column.name.lower() == "ctid":
             column.set("this", exp.to_identifier(ROWID))
     named = delete.this or delete.args["tables"][0]
-    cte = defining_cte(named)
-    if not cte or named.args.get("joins") or cte.alias_column_names:
+    query = named if isinstance(named, exp.Subquery) else defining_cte(named)
+    if not query or named.args.get("joins") or query.alias_column_names:
         return
-    clauses = {name for name, value in cte.this.args.items() if value}
+    clauses = {name for name, value in query.this.args.items() if value}
     if clauses - {"where"} == {"expressions", "from_"}:
-        cte.this.select(exp.column(ROWID).as_("row_id"), copy=False)
+        query.this.select(exp.column(ROWID).as_("row_id"), copy=False)
         doomed = exp.select("row_id").from_(named.copy()).where(condition_of(delete))
-        delete.set("this", cte.this.args["from_"].this.copy())
+        delete.set("this", query.this.args["from_"].this.copy())
         delete.set("tables", None)
         delete.set("where", exp.Where(this=exp.column(ROWID).isin(query=doomed)))

@@ -47,17 +47,18 @@ def convert(
     for index, statement in enumerate(statements):
         context.statement, context.flow.statement = statement, index
         context.tables.schema = statement.schema or context.tables.schema
-        sets = [each.name for each in statement.assignments] + into.get(index, [])
-        with _reporting(statement):
-            for assignment in statement.assignments:
+        unknown = [*statement.forgets]
+        for assignment in statement.assignments:
+            unknown.append(assignment.name)
+            with _reporting(statement):
                 assignments.declare(context, assignment)
-                sets.remove(assignment.name)
-            if tree := parsed.pop(index, None):
-                sets += assignments.names_set_by(tree) if dialect == "tsql" else []
-                _convert(
-                    context, tree, into[index], sets_variables=bool(sets), soft_delete=soft_delete
-                )
-        for name in (*statement.forgets, *(sets if statement.refused else ())):
+                unknown.pop()
+        if tree := parsed.pop(index, None):
+            into[index] += assignments.names_set_by(tree) if dialect == "tsql" else []
+            with _reporting(statement):
+                _convert(context, tree, into[index], soft_delete=soft_delete)
+        statement.forgets = unknown + (into.get(index, []) if statement.refused else [])
+        for name in statement.forgets:
             context.variables.forget(name, statement.line)
     excuse_unused_variables(statements, dialect)
     return context
@@ -74,7 +75,8 @@ def _reporting(statement: Statement) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        statement.refused = " ".join([*error.message.splitlines()[:1], error.hint]).strip()
+        why = " ".join([*error.message.splitlines()[:1], error.hint]).strip()
+        statement.refused = why.replace("Values list ", "The table ")  # DuckDB saw a stand-in
     except SqlglotError as error:
         statement.refused = f"It has no translation to DuckDB: {error}"
     except RecursionError:
@@ -84,9 +86,7 @@ def _reporting(statement: Statement) -> Iterator[None]:
         statement.refused = "This form of statement is not understood."
 
 
-def _convert(
-    context: Context, tree: exp.Expr, into: list[str], *, sets_variables: bool, soft_delete: bool
-) -> None:
+def _convert(context: Context, tree: exp.Expr, into: list[str], *, soft_delete: bool) -> None:
     if any(isinstance(cte.this, exp.DML) for cte in tree.find_all(exp.CTE)):
         raise Error("It changes a table from inside a CTE. Write that as a statement of its own.")
     if isinstance(tree, exp.Insert | exp.Update | exp.Delete | exp.Merge):
@@ -96,11 +96,11 @@ def _convert(
             raise Error("It also empties the tables that refer to it. List them instead.")
         for node in tree.expressions:
             writes.truncate(context, context.tables.get(node))
+    elif isinstance(tree, exp.Select) and into and context.dialect == "tsql":
+        assignments.select_setting(context, tree)
     elif isinstance(tree, exp.Select) and into:
         assignments.select_into(context, tree, into)
-    elif isinstance(tree, exp.Select) and sets_variables:
-        assignments.select_setting(context, tree)
-    elif isinstance(tree, exp.Query) and not tree.find(exp.Into) and not sets_variables:
+    elif isinstance(tree, exp.Query) and not tree.find(exp.Into) and not into:
         if tree.find(exp.Anonymous):  # a function of the user's might write; it will not bind
             context.flow.describe(context.bound(context.prepared(tree)[0], None))
         context.statement.ignored = "It only returns rows, and changes none."

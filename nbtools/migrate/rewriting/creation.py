@@ -205,6 +205,11 @@ def alter(context: Context, tree: exp.Alter) -> None:
             constrain(context, table, action)
         elif isinstance(action, exp.AlterRename):
             _rename(context, table, tree.this, action.this)
+        elif isinstance(action, exp.SwapTable):
+            other, aside = context.tables.get(action.this), exp.table_("nbtools_swapped")
+            _rename(context, table, tree.this, aside)
+            _rename(context, other, tree.this, tree.this)
+            _rename(context, table, action.this, action.this)
         else:
             with table.all_or_nothing():
                 if native := ddl.alter(context.definitions, table, action):

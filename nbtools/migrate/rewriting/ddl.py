@@ -85,7 +85,9 @@ class Definitions:
             column = replace(column, counter=(1, 1))
         for rule in (each.args.get("kind") for each in item.constraints):
             if isinstance(rule, exp.DefaultColumnConstraint):
-                column = self.with_default(column, rule.this)
+                is_array = rule.this.is_string and column.type.endswith("]")  # Postgres's '{}'
+                value = exp.Cast(this=rule.this, to=item.kind) if is_array else rule.this
+                column = self.with_default(column, value)
             elif isinstance(rule, exp.ComputedColumnConstraint):
                 column = replace(column, formula=self.expression(rule.this))
             elif isinstance(rule, _COUNTERS) and rule.args.get("expression"):

@@ -63,8 +63,8 @@ def inserted_rows(
         select, values = query.copy(), [value.unalias().copy() for value in query.selects]
     else:
         names = [column.name for column in given]
-        is_named = all(name.isidentifier() for name in names) and names == query.named_selects
-        if not is_named and not query.is_star:
+        is_named = query.is_star or names == query.named_selects
+        if not is_named or not all(name.isidentifier() for name in names):
             names = [column.name for column in targets]
         selected = flow.select(f"{table.stem}_selected", query, table, given)
         is_renamed = names != [column.name for column in given]

@@ -32,15 +32,44 @@ def name_drawn_from(node: exp.Expr) -> str:
 
 def standardize(table: Table, tree: exp.Expr, known: Mapping[str, tuple[int, int]]) -> bool:
     """Make each draw one from the native sequence. Returns whether there is any."""
-    draws = [node for node in tree.walk() if name_drawn_from(node)]
-    stored = [value for _, value, _ in _inserted(table, tree)] if draws else []
-    for node in draws:
+    if not any(map(name_drawn_from, tree.walk())):
+        return False
+    if isinstance(tree, exp.Insert) and tree.expression:
+        _draw_after_union(sql.unwrapped(tree.expression))
+    stored = [value for _, value, _ in _inserted(table, tree)]
+    for node in list(filter(name_drawn_from, tree.walk())):
         if not any(node is value for value in stored):
             raise Error("A sequence is converted only where its value is inserted as it is.")
         call = exp.Anonymous(this="nextval", expressions=[exp.Literal.string(_NATIVE)])
         call.meta[_COUNTER] = known.get(name_drawn_from(node), (1, 1))
         node.replace(call)
-    return bool(draws)
+    return True
+
+
+def _draw_after_union(union: exp.Expr) -> None:
+    """Where every branch of a UNION ALL draws for one column, draw once for all their rows."""
+    parts = list(union.walk(prune=lambda node: not isinstance(node, exp.Union)))
+    branches = [part for part in parts if isinstance(part, exp.Select) and not part.is_star]
+    unions = [part for part in parts if isinstance(part, exp.Union)]
+    if not unions or len(branches) != len(unions) + 1:
+        return
+    names = [f"column_{number}" for number in range(1, len(branches[0].selects) + 1)]
+    row: list[exp.Expr] = [*map(sql.column, names)]
+    for index, values in enumerate(zip(*(each.selects for each in branches), strict=False)):
+        if all(name_drawn_from(_uncast(value)) for value in values):
+            row[index] = _uncast(values[0]).copy()
+            for value in values:
+                value.replace(exp.null())
+            for part in (*unions, *branches):  # the draws made all rows different
+                if not (isinstance(part, exp.Select) and _is_distinct_on(part)):
+                    part.set("distinct", None if isinstance(part, exp.Select) else False)
+    rows = exp.Subquery(this=union.copy(), alias=sql.alias("new_rows", names))
+    union.replace(sql.select(row, rows))
+
+
+def _is_distinct_on(select: exp.Select) -> bool:
+    distinct = select.args.get("distinct")
+    return bool(distinct and distinct.args.get("on"))
 
 
 def number_rows(flow: Flow, table: Table, tree: exp.Expr) -> None:

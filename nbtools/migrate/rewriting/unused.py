@@ -20,16 +20,16 @@ def excuse_unused_variables(statements: Sequence[Statement], dialect: str) -> No
         return
     needed: set[str] = set()
     for statement in reversed(statements):
-        if statement.ignored:
-            continue
-        is_unused = statement.assignments and needed.isdisjoint(statement.variables_set)
-        if is_unused and _only_computes(statement, dialect):
-            if statement.refused:
-                statement.refused, statement.ignored = "", "No converted statement depends on it."
-        elif statement.assignments or statement.sql:
-            text = " ".join([statement.sql, *(each.value for each in statement.assignments)])
-            words = (variable_name(token.text.strip("'")) for token in code_tokens(text, dialect))
-            needed.update(words, [statement.guard])
+        unknown = statement.forgets if statement.assignments and statement.refused else ()
+        if unknown and needed.isdisjoint(unknown) and _only_computes(statement, dialect):
+            statement.refused = ""
+            why = "No converted statement depends on it."
+            statement.ignored = why if len(unknown) == len(statement.assignments) else ""
+        values = [each.value for each in statement.assignments if each.name in needed]
+        if values or statement.sql:
+            tokens = code_tokens(" ".join([statement.sql, *values]), dialect)
+            needed.update(variable_name(token.text.strip("'")) for token in tokens)
+            needed.add(statement.guard)
 
 
 def _only_computes(statement: Statement, dialect: str) -> bool:

@@ -21,6 +21,7 @@ from nbtools.migrate.rewriting.names import Tables
 from nbtools.migrate.tables import Column
 
 _MARK = "variable: "
+_ROW_COUNTS = ("sqlrowcount", "sqlfound", "sqlnotfound", "found")
 _WHOLE_NUMBERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 
 
@@ -119,6 +120,8 @@ class Variables:
             if name[:1] == "$" and not node.this.args.get("quoted"):
                 return variable_name(name)
             is_shadowed = node.table or name in columns or _is_alias(node, self.tables.dialect)
+            if name in _ROW_COUNTS and not is_shadowed and name not in self.declared:
+                raise Error(f"{node.name} has no counterpart in a model.")
             has_bare_names = self.tables.dialect not in ("duckdb", "tsql")
             return name if has_bare_names and name in self.declared and not is_shadowed else ""
         if isinstance(node.this, exp.Parameter) or not node.name or node.name == "?":
