@@ -78,6 +78,16 @@ CASES = {  # the model, what happens to the source before the next run, and the 
         "update raw set v = 'z' where id = 1",
         {"filtered-out": {"updated": 1}},
     ),
+    "only new keys, by an anti join": (
+        {"incremental": "anti join {{ this }} using (id)"},
+        "update raw set v = 'z' where id = 1",
+        {"filtered-out": {"updated": 1}},
+    ),
+    "each batch numbered from 1, with no key": (
+        {"config": "", "columns": "*, row_number() over (order by ts) as n"},
+        "insert into raw values (3, 30, 'c')",
+        {"partial-aggregate": {"inserted": 1, "deleted": 1}},
+    ),
     "key expression": (
         {"config": "unique_key='id + 1'"},
         "update raw set v = 'z' where id = 1; delete from raw where id = 2",
@@ -121,6 +131,17 @@ def test_a_late_row_names_the_filter_and_its_value(project, incremental):
     assert drift.inserted["id"].tolist() == [3]
     assert "high-water mark is now 20" in repr(drift)
     assert "ts > " in drift.reasons[0].message or "< ts" in drift.reasons[0].message
+
+
+@pytest.mark.parametrize("materialized", ["table", "incremental"])
+def test_a_filter_on_the_clock_is_named_as_a_possible_cause(project, materialized):
+    project.query("create table raw as select now() as ts")
+    config = f"{{{{ config(materialized='{materialized}') }}}}"
+    project.model("m", f"{config} from raw where age(ts) < interval 9 days")
+    project.run()
+    project.query("update raw set ts = '2000-01-01'")
+    [reason] = project.drift("m").reasons
+    assert "which depends on the clock" in reason.message
 
 
 def test_a_row_that_the_next_run_would_load_is_not_called_lost(project):

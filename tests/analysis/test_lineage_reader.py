@@ -56,6 +56,8 @@ COLUMNS = {
         "y": "t.b",
     },
     "from t pivot (sum(a) for b in ('x'))": {"k": "t.k", "x": "t.a t.b"},
+    "pivot t on b in ('x') using sum(a) as s": {"k": "t.k", "x_s": "t.a t.b"},
+    "select e.value from j, json_each(p) e": {"value": "j.p"},
     "unpivot t on a, b into name n value v": {"k": "t.k", "n": "", "v": "t.a t.b"},
     "from t unpivot (v for n in (a, b))": {"k": "t.k", "n": "", "v": "t.a t.b"},
 }

@@ -26,8 +26,8 @@ BLOCKS = {
     "bigquery": "create procedure d.p() begin {} end;",
     "tsql": "create proc dbo.p as begin {} end\ngo",
 }
-SOUP = """begin end if then else elsif while loop for do case when exception declare create procedure
-function as try catch return call exec set go with select insert update into merge
+SOUP = """begin end if then else elsif while loop for do case when exception declare create
+procedure function as try catch return call exec set go with select insert update into merge
 x @x 1 ( ) [ ] , . ; = := : << ' " ` $$ -- /* */ \\"""
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from nbtools.analysis import scratch
-from nbtools.analysis.drift.filters import IncrementalForm, incremental_form
+from nbtools.analysis.drift.filters import IncrementalForm, incremental_form, moving_filter
 from nbtools.analysis.drift.reasons import ROW, Evidence
 from nbtools.analysis.drift.volatile import volatile_columns
 from nbtools.engines.base import DatabaseError, Engine
@@ -99,7 +99,9 @@ def _shared(old: Sequence[Column], new: Sequence[Column], volatile: Mapping[str,
 
 def _explained(session: Session, node: Node, drift: Drift, key: tuple[str, ...]) -> Drift:
     engine = session.engine
-    next_batch, form = _next_run(session, node)
+    is_sql = node.language != "python"
+    full = session.compile(node, session.context(node, incremental=False)).sql if is_sql else ""
+    next_batch, form = _next_run(session, node, full)
     is_recorded = not session.is_scratch
     evidence = Evidence(
         engine,
@@ -110,6 +112,7 @@ def _explained(session: Session, node: Node, drift: Drift, key: tuple[str, ...])
         volatile=tuple(drift.volatile),
         next_batch=next_batch,
         form=form,
+        moving_filter=moving_filter(engine, full),
         until=session.options.event_time_end,
         is_edited=is_recorded and _is_edited(session, node),
         is_tampered=is_recorded and history.changed_from_outside(session, node),
@@ -160,7 +163,7 @@ def _is_edited(session: Session, node: Node) -> bool:
     return is_edited or history.edited_since_full_build(session, node)
 
 
-def _next_run(session: Session, node: Node) -> tuple[Relation | None, IncrementalForm]:
+def _next_run(session: Session, node: Node, full: str) -> tuple[Relation | None, IncrementalForm]:
     """What an incremental run would select now, and how its SQL differs; if that can be had."""
     engine = session.engine
     if (
@@ -170,7 +173,6 @@ def _next_run(session: Session, node: Node) -> tuple[Relation | None, Incrementa
         return None, IncrementalForm()
     job, batch = session.scratch({}).job(node), engine.new_temp_relation("batch").as_a("table")
     try:
-        full = session.compile(node, session.context(node, incremental=False)).sql
         with engine.looking():
             job.start(incremental=True)
             job.run_hooks("pre-hook", in_transaction=False)

@@ -9,6 +9,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from nbtools.analysis.drift.aggregates import partial_columns
+from nbtools.analysis.drift.volatile import source_of_change
 from nbtools.dialects.syntax import parse_quietly
 from nbtools.engines import sqltext
 from nbtools.engines.base import DatabaseError, Engine
@@ -31,13 +32,12 @@ class IncrementalForm(NamedTuple):
 
 def incremental_form(engine: Engine, full: str, incremental: str, this: str) -> IncrementalForm:
     """`this` is how the SQL names the model's own table."""
-    try:
-        whole, part = (parse_quietly(sql, engine.dialect) for sql in (full, incremental))
-    except (SqlglotError, RecursionError):
+    whole, part = (_parsed(sql, engine) for sql in (full, incremental))
+    if whole is None or part is None:
         return IncrementalForm()
     # A variable may be set differently for each kind of run.
     shared = {term for term in _conditions(whole) if not _reads_variable(term)}
-    own = [term for term in _conditions(part) if term not in shared and term.find(exp.Column)]
+    own = [t for t in _conditions(part) if t not in shared and t.find(exp.Column, exp.Join)]
     filters = (
         Filter(_text(condition, engine).replace(this, "{{ this }}"), _mark(condition, part, engine))
         for condition in own
@@ -48,12 +48,30 @@ def incremental_form(engine: Engine, full: str, incremental: str, this: str) -> 
     return IncrementalForm(tuple(dict.fromkeys(filters)), is_alike, frozenset(partial))
 
 
+def moving_filter(engine: Engine, full: str) -> str:
+    """Words for a condition that lets other rows through from one run to the next, if any does."""
+    tree = _parsed(full, engine)
+    for term in _conditions(tree) if tree else ():
+        if cause := next(filter(None, map(source_of_change, term.find_all(exp.Func))), ""):
+            return f"the filter {_text(term, engine)}, which depends on {cause}"
+    return ""
+
+
+def _parsed(sql: str, engine: Engine) -> exp.Expr | None:
+    try:
+        return parse_quietly(sql, engine.dialect)
+    except (SqlglotError, RecursionError):
+        return None
+
+
 def _conditions(tree: exp.Expr) -> Iterator[exp.Expr]:
     """The terms of each WHERE, HAVING, QUALIFY and ON, but not those inside other terms."""
     clauses = exp.Where | exp.Having | exp.Qualify
     for node in tree.walk(bfs=False, prune=lambda node: isinstance(node, clauses)):
         clause = node.this if isinstance(node, clauses) else node.args.get("on")
-        if isinstance(clause, exp.Expr):
+        if isinstance(node, exp.Join) and node.kind in ("ANTI", "SEMI"):
+            yield node  # which says more than its ON, if it has one
+        elif isinstance(clause, exp.Expr):
             clause = clause.unnest()
             yield from clause.flatten() if isinstance(clause, exp.And) else [clause]
 

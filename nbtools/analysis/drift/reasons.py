@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -37,6 +37,7 @@ class Evidence:
     volatile: tuple[str, ...]
     next_batch: Relation | None  # what the next run would select
     form: IncrementalForm
+    moving_filter: str  # words for a filter of the full SQL that depends on the clock or on chance
     until: str | None  # a microbatch model's "now", if it is not the clock's
     is_edited: bool  # some rows were built by other SQL
     is_tampered: bool  # something else has written the table since its last run
@@ -68,7 +69,8 @@ class Evidence:
             "deleted-upstream",
             "kind = 'deleted'",
             "The model no longer selects these rows: they were deleted upstream"
-            f"{'' if self.key else ', or changed there'}. An incremental run leaves them in place.",
+            f"{'' if self.key else ', or changed there'}{self._or_moving_filter}."
+            " An incremental run leaves them in place.",
             f"Mark deletions in the source and remove them in a post-hook. {_REBUILD}"
             if self._is_incremental
             else "Run the model.",
@@ -78,6 +80,10 @@ class Evidence:
     @property
     def _is_incremental(self) -> bool:
         return self.config.get("materialized") == "incremental"
+
+    @property
+    def _or_moving_filter(self) -> str:
+        return self.moving_filter and f"; or else the cause is {self.moving_filter}"
 
     @property
     def _strategy(self) -> str:
@@ -174,7 +180,7 @@ class Evidence:
 
     def _pending(self) -> Iterator[Cause]:
         if not self._is_incremental:
-            message = "Its inputs have changed since the table was built."
+            message = f"Its inputs have changed since the table was built{self._or_moving_filter}."
             if not self.is_edited:
                 yield Cause("not-yet-run", "true", message, "Run the model.")
             return
@@ -237,12 +243,21 @@ class Evidence:
             differs = " or ".join(f"substr(changed, {index + 1}, 1) <> '0'" for index in partial)
             yield Cause(
                 "partial-aggregate",
-                f"kind = 'updated' and ({differs})",
+                f"kind = 'updated' and ({differs})" if self.key else self._twins(partial.values()),
                 f"Incremental runs compute {', '.join(partial.values())} over only the rows that"
                 f" pass the filter {filters}.",
                 "Read every row of each group that has a new one, as in: where GROUP_KEY in"
                 f" (select GROUP_KEY from SOURCE where FILTER). {_REBUILD}",
             )
+
+    def _twins(self, differing: Collection[str]) -> str:
+        """With no key, a changed row is a deleted and an inserted one, alike in the others."""
+        others = [c for c in self._compared_columns() if c not in map(self.engine.quote, differing)]
+        same = " and ".join(f"twin.{c} is not distinct from r.{c}" for c in others) or "false"
+        return " or ".join(
+            self._among(side, f"exists (select 1 from ({self._side(other)}) as twin where {same})")
+            for side, other in (("old", "new"), ("new", "old"))
+        )
 
     def _in_next_batch(self) -> str | None:
         engine = self.engine

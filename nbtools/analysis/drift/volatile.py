@@ -58,12 +58,16 @@ def _volatile_call(reading: Reading | None, name: str, dialect: str) -> str:
     values = reading.values(name) if reading else []
     for expression in filter(None, (value.expression for value in values)):
         for call in expression.find_all(exp.Func):
-            word = call.name if isinstance(call, exp.Anonymous) else call.key
-            word = word.lower().replace("_", "")
-            if word in _CLOCKS | _CHANCES:
-                cause = "the clock" if word in _CLOCKS else "chance"
+            if cause := source_of_change(call):
                 return f"it depends on {cause}: {call.sql(dialect).lower()}"
     return ""
+
+
+def source_of_change(call: exp.Func) -> str:
+    word = (call.name if isinstance(call, exp.Anonymous) else call.key).lower().replace("_", "")
+    if word in _CLOCKS or (word == "age" and len(call.expressions) == 1):
+        return "the clock"
+    return "chance" if word in _CHANCES else ""
 
 
 def _stamped_by_template(catalog: Catalog, node: Node) -> dict[str, str]:

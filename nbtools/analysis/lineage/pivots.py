@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 from sqlglot import exp
 
 from nbtools.analysis.lineage.scope import Scope
@@ -17,6 +19,9 @@ def pivoted(pivot: exp.Expr, source: list[Value], outer: Scope) -> list[Value]:
 def _pivot(pivot: exp.Expr, scope: Scope) -> list[Value]:
     fields, aggregates = pivot.args.get("fields") or [], pivot.expressions
     names = [name.name for name in pivot.args.get("columns") or ()]
+    if pivot.args.get("using"):  # the statement: PIVOT t ON k IN (...) USING ...
+        fields, aggregates = pivot.expressions, pivot.args["using"]
+        names = _listed_names(fields, aggregates)
     if not names or any(field.args.get("query") for field in fields):
         raise Unreadable("the columns of its PIVOT depend on the data")
     selectors = [value for field in fields for value in scope.inputs(field.this)]
@@ -31,6 +36,16 @@ def _pivot(pivot: exp.Expr, scope: Scope) -> list[Value]:
         Value(name, inputs[index % turn], aggregates[index % turn].unalias(), scope.place)
         for index, name in enumerate(names)
     ]
+
+
+def _listed_names(fields: list[exp.Expr], aggregates: list[exp.Expr]) -> list[str]:
+    suffixes = [aggregate.alias for aggregate in aggregates]
+    if not all(isinstance(field, exp.In) for field in fields):
+        return []
+    if len(suffixes) > 1 and not all(suffixes):
+        raise Unreadable("its PIVOT has several aggregates, and not all have names")
+    labels = ([value.alias_or_name for value in field.expressions] for field in fields)
+    return ["_".join(filter(None, parts)) for parts in itertools.product(*labels, suffixes)]
 
 
 def _unpivot(pivot: exp.Expr, scope: Scope) -> list[Value]:

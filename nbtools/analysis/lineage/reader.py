@@ -15,6 +15,7 @@ from nbtools.analysis.lineage.scope import Scope
 from nbtools.analysis.lineage.values import Query, Unreadable, Value, named, renamed
 
 _UNREAD_CLAUSES = ("match", "connect", "prewhere", "exclude", "into")
+_JSON_ROW = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path")
 
 
 def read(
@@ -238,6 +239,9 @@ class _Reader:
             return self._read(inner, scope, node.alias)
         if isinstance(inner, exp.Unnest | exp.Explode | exp.GenerateSeries):
             return self._generated(inner, node, scope)
+        if isinstance(inner, exp.Anonymous) and inner.name.lower() in ("json_each", "json_tree"):
+            [rows, *_] = self._generated(inner, node, scope)
+            return [Value(name, rows.inputs, inner, scope.place) for name in _JSON_ROW]
         if isinstance(inner, exp.Func) and inner.find(exp.Column):
             raise Unreadable(f"the columns of {inner.sql('duckdb')} are not known")
         is_bare = isinstance(node, exp.Table) and isinstance(inner, exp.Identifier) and not node.db

@@ -39,7 +39,7 @@ def fold_existence_check(arms: Sequence[Arm], outer: str) -> None:
     if (
         not _ASKS_CATALOG.search(condition)
         or _ASKS_FOR_MORE.search(condition)
-        or not (tables and all(table and table in condition for table in tables))
+        or not (tables and tables <= set(re.split(r"[][.'\"]", condition)) - {""})
         or not all(_table_in(_EMPTYING, each) in tables for each in emptied)
     ):
         return
