@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nbtools.errors import scrub
+from nbtools.errors import Error, scrub
 from nbtools.graph.nodes import Node
+from nbtools.graph.selection import INDIRECT_MODES
 from nbtools.load import cells, seeds
 from nbtools.load.definitions import Definition, Key
 from nbtools.results.run import RunFailed, RunResults
@@ -125,7 +127,7 @@ class Project(Workbench):
         select: Selectors = None,
         exclude: Selectors = None,
         vars: Vars = None,
-        indirect_selection: str = "eager",
+        indirect_selection: str | None = None,
         kinds: Callable[[str], bool] = bool,
         **flags: Any,
     ) -> RunResults:
@@ -133,14 +135,14 @@ class Project(Workbench):
 
         def task(session: Session) -> RunResults:
             self.check()
-            nodes, remarks = tasks.select(
-                session, _words(select), _words(exclude), indirect_selection
-            )
-            return tasks.run_selected(
-                session,
-                [n for n in nodes if tasks.is_run_by(command, n) and kinds(n.kind)],
-                remarks,
-            )
+            session = _under_project_flags(session)
+            nodes, remarks = selected(session, select, exclude, indirect_selection)
+            nodes = [n for n in nodes if tasks.is_run_by(command, n) and kinds(n.kind)]
+            if session.options.warn_error and not nodes:
+                raise Error(
+                    " ".join([*remarks, "There is nothing to do, and warnings are errors."])
+                )
+            return tasks.run_selected(session, nodes, remarks)
 
         return _succeeded(self.work(task, command, vars, **flags))
 
@@ -167,11 +169,11 @@ class Project(Workbench):
         select: Selectors = None,
         exclude: Selectors = None,
         vars: Vars = None,
-        indirect_selection: str = "eager",
+        indirect_selection: str | None = None,
     ) -> list[Node]:
         def task(session: Session) -> list[Node]:
             self.workspace.check()
-            return tasks.select(session, _words(select), _words(exclude), indirect_selection)[0]
+            return selected(session, select, exclude, indirect_selection)[0]
 
         return self.work(task, "list", vars)
 
@@ -285,6 +287,23 @@ def current() -> Project:
 def close_current() -> None:
     while _current:
         _current.pop().close()
+
+
+def selected(
+    session: Session, select: Selectors, exclude: Selectors, indirect: str | None
+) -> tuple[list[Node], list[str]]:
+    """The chosen nodes, and remarks on the selectors."""
+    indirect = indirect or session.scope.flag("indirect_selection") or "eager"
+    if indirect not in INDIRECT_MODES:
+        raise Error(f"indirect_selection is one of {', '.join(INDIRECT_MODES)}, not {indirect!r}.")
+    return tasks.select(session, _words(select), _words(exclude), indirect)
+
+
+def _under_project_flags(session: Session) -> Session:
+    on: dict[str, Any] = {
+        key: True for key in ("warn_error", "fail_fast") if session.scope.flag(key)
+    }
+    return replace(session, options=replace(session.options, **on)) if on else session
 
 
 def _words(selectors: Selectors) -> list[str]:

@@ -12,7 +12,7 @@ from nbtools.graph.nodes import Node
 from nbtools.graph.selection import NAMED_BY_KIND
 from nbtools.jinja.manifest import node_dict
 from nbtools.load.flags import FULL_REFRESH, VARS, flag, switch
-from nbtools.project import Project
+from nbtools.project import Project, selected
 from nbtools.results.base import Notice, Result
 from nbtools.results.compiled import Compilation
 from nbtools.results.run import NodeResult
@@ -59,9 +59,7 @@ def compile(project: Project, args: Namespace) -> Result:
         remarks: list[str] = []
         if not nodes:
             indirect = "empty" if args.names else args.indirect_selection
-            chosen, remarks = tasks.select(
-                session, args.names + args.select, args.exclude, indirect
-            )
+            chosen, remarks = selected(session, args.names + args.select, args.exclude, indirect)
             nodes = session.graph.in_order(n for n in chosen if tasks.is_run_by("compile", n))
         return Compilation(tuple(_compiled(session, node) for node in nodes), tuple(remarks))
 

@@ -33,7 +33,6 @@ SELECTION = (
     flag(
         "--indirect-selection",
         choices=INDIRECT_MODES,
-        default="eager",
         help="which tests come with the selected nodes",
     ),
     VARS,
@@ -47,13 +46,14 @@ _ANY_RUN = (
     *SELECTION,
     *KINDS,
     switch("--fail-fast", "-x", help="stop at the first failure"),
-    switch("--warn-error", help="a test's warning is a failure"),
+    switch("--warn-error", help="a warning is a failure"),
 )
 NAMES = flag("names", nargs="*", metavar="SELECTOR", help="the same as --select")
+_EMPTY = switch("--empty", help="read no rows from refs and sources")
 _MODELS = (
     FULL_REFRESH,
     REPLACE,
-    switch("--empty", help="read no rows from refs and sources"),
+    _EMPTY,
     flag("--event-time-start", metavar="TIME", help="the first moment of a microbatch run"),
     flag("--event-time-end", metavar="TIME", help="the moment before which it ends"),
 )
@@ -97,7 +97,7 @@ def test(project: Project, args: Namespace) -> RunResults:
     return _execute(project, args)
 
 
-@command(NAMES, *_ANY_RUN)
+@command(NAMES, *_ANY_RUN, _EMPTY)
 def snapshot(project: Project, args: Namespace) -> RunResults:
     """Take snapshots."""
     return _execute(project, args)

@@ -26,6 +26,7 @@ class Graph:
         self._named: defaultdict[str, list[Node]] = defaultdict(list)  # the disabled too
         self.tables = Tables()
         self._readers: defaultdict[str, set[str]] = defaultdict(set)
+        self._private: set[str] = set()
         self._parents: dict[str, list[str]] = {}
         self._reach: dict[tuple[str, str], list[str]] = {}
 
@@ -50,6 +51,8 @@ class Graph:
             if node.is_enabled and node.id not in self.nodes:
                 self.nodes[node.id] = node
                 self.tables.add(node)
+                if node.config.get("access") == "private":
+                    self._private.add(node.id)
                 for ref in node.refs:
                     self._readers[ref.name].add(node.id)
         if list(map(_shape, old)) != list(map(_shape, new)):
@@ -59,6 +62,7 @@ class Graph:
     def _leave(self, node: Node) -> None:
         del self.nodes[node.id]
         self.tables.remove(node)
+        self._private.discard(node.id)
         for ref in node.refs:
             self._readers[ref.name].discard(node.id)
 
@@ -141,10 +145,19 @@ class Graph:
         for node in nodes:
             self.check_name(node)
             self.tables.check(node)
+            if self._private:
+                self._check_access(node)
             for ref in self.unresolved(node):
                 may_dangle = node.is_test and not node.declared
                 if not may_dangle and not (ref.may_be_frame and is_frame(ref.name)):
                     raise self.missing(ref, node)
+
+    def _check_access(self, node: Node) -> None:
+        for parent in () if node.is_test else self.parents(node):
+            group = parent.config.get("group")
+            if parent.id in self._private and group and node.config.get("group") != group:
+                message = f"{parent.name} is private to the group {group}."
+                raise Error(message, origin=node.origin, line=node.origin.line_of(parent.name))
 
     def check_name(self, node: Node) -> None:
         for other in self._named[node.name]:

@@ -136,3 +136,11 @@ class Node:
 
 def _text(value: object) -> str | None:
     return None if value is None else str(value)
+
+
+def version_order(version: object) -> tuple[float, str]:
+    """A key by which a model's versions sort: as numbers, where they are."""
+    try:
+        return float(str(version)), ""
+    except ValueError:
+        return float("inf"), str(version)

@@ -11,7 +11,7 @@ from typing import Any
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.graph.dag import Graph
-from nbtools.graph.nodes import Node
+from nbtools.graph.nodes import Node, version_order
 
 Method = Callable[[Node, str], bool]
 INDIRECT_MODES = ("eager", "cautious", "buildable", "empty")
@@ -124,8 +124,11 @@ def _fqn(node: Node, value: str) -> bool:
 
 
 def _path(node: Node, value: str) -> bool:
-    """Whether the glob matches the node's file, or a folder above it."""
+    """Whether the glob matches the node's file, a folder above it, or its YAML file."""
     steps, patterns = PurePosixPath(node.path).parts, PurePosixPath(value).parts
+    described_in = PurePosixPath(node.properties.get("patch_path") or "").parts
+    if len(described_in) == len(patterns) > 0 and _starts_with(described_in, patterns):
+        return True
     if "**" in patterns:
         at = patterns.index("**")
         rest = patterns[at + 1 :]
@@ -166,7 +169,7 @@ def _version(node: Node, value: str) -> bool:
     version, latest = node.version, node.latest_version
     if version is None or latest is None:
         return value == "none" and node.kind == "model"
-    is_older = (len(version), version) < (len(latest), latest)
+    is_older = version_order(version) < version_order(latest)
     return value == ("latest" if version == latest else "old" if is_older else "prerelease")
 
 

@@ -20,6 +20,7 @@ _PARENT_ADAPTERS = {"redshift": ["postgres"], "databricks": ["spark"]}
 
 class ParseAdapter:
     Column = Column
+    config = property(lambda self: self._context.runtime_config)
 
     def __init__(self, context: NodeContext) -> None:
         self._context = context
@@ -37,14 +38,18 @@ class ParseAdapter:
     def quote_seed_column(self, column: str, quote_config: bool | None) -> str:
         return column if quote_config is False else self.quote(column)
 
-    def dispatch(self, macro_name: str, macro_namespace: str | None = None) -> BoundMacro:
+    def dispatch(
+        self, macro_name: str, macro_namespace: str | None = None, packages: None = None
+    ) -> BoundMacro:
         """Each package in turn is asked for this database's version, then for the default."""
         context, scope = self._context, self._context.scope
-        packages = scope.search_order(macro_namespace) if macro_namespace else [None]
+        if packages is not None:
+            raise Error("adapter.dispatch() no longer takes packages.", hint="Use macro_namespace.")
+        owners = scope.search_order(macro_namespace) or [""]
         prefixes = [self.type(), *_PARENT_ADAPTERS.get(self.type(), ()), "default"]
         names = [
             f"{package}.{prefix}__{macro_name}" if package else f"{prefix}__{macro_name}"
-            for package in packages
+            for package in owners
             for prefix in prefixes
         ]
         candidates = [(name, context.macro(name)) for name in names]

@@ -22,6 +22,7 @@ from nbtools.jinja.template import Rendered, Template
 T = TypeVar("T")
 _HAS_JINJA = re.compile(r"\{[{%#]")
 _STEPS_A_CALL = 10
+_METADATA_PREFIX = "DBT_ENV_CUSTOM_ENV_"
 _FLAGS = dict.fromkeys(("FULL_REFRESH", "EMPTY", "STORE_FAILURES", "WARN_ERROR", "DEBUG"), False)
 
 
@@ -252,7 +253,7 @@ class Context:
         self.reads.add(f"doc:{names[-1]}")
         if names[-1] not in self.scope.docs:
             raise Error(f"doc('{names[-1]}') names no docs block.")
-        return self.scope.docs[names[-1]]
+        return str(self.name_render(self.scope.docs[names[-1]])).strip()
 
     def name_render(self, string: Any) -> Any:
         if isinstance(string, str) and _HAS_JINJA.search(string):
@@ -261,7 +262,13 @@ class Context:
 
     @property
     def name_exceptions(self) -> Exceptions:
-        return Exceptions(self.messages.append)
+        return Exceptions(self._warn)
+
+    def _warn(self, message: str) -> None:
+        is_strict = self.scope.invocation.flags.get("WARN_ERROR") or self.scope.flag("warn_error")
+        if is_strict and self.name_execute:
+            raise Error(message, hint="Under --warn-error, a warning fails its node.")
+        self.messages.append(f"Warning: {message}")
 
     @property
     def name_target(self) -> Mapping[str, Any]:
@@ -277,10 +284,18 @@ class Context:
         flags = {name.lower(): value for name, value in vars(self.name_flags).items()}
         return {**flags, "vars": dict(self.scope.invocation.vars)}
 
+    @property
+    def name_builtins(self) -> Names:
+        return Names(self.builtin)
+
+    @property
+    def name_dbt_metadata_envs(self) -> dict[str, str]:
+        ours = (name for name in os.environ if name.startswith(_METADATA_PREFIX))
+        return {name.removeprefix(_METADATA_PREFIX): os.environ[name] for name in ours}
+
     name_invocation_id = property(lambda self: self.scope.invocation.id)
     name_run_started_at = property(lambda self: self.scope.invocation.started_at)
     name_project_name = property(lambda self: self.scope.root)
-    name_builtins = property(lambda self: Names(self.builtin))
     name_context = property(lambda self: Names(self._resolve))
 
 

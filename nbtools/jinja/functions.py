@@ -56,6 +56,15 @@ def _zip(*iterables: Iterable[Any], default: Any = None) -> Any:
         return default
 
 
+def _try_or_compiler_error(
+    message_if_exception: str, func: Callable[..., Any], *args: Any, **kwargs: Any
+) -> Any:
+    try:
+        return func(*args, **kwargs)
+    except Exception:
+        raise Error(message_if_exception) from None
+
+
 def _diff_of_two_dicts(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
     """What the lists of `first` have that those of `second` lack, ignoring case."""
     others = {key.casefold(): {v.casefold() for v in values} for key, values in second.items()}
@@ -97,11 +106,11 @@ class Modules:
 class Exceptions:
     """dbt's `exceptions`: every name but `warn` fails the node with its message."""
 
-    def __init__(self, say: Callable[[str], None]) -> None:
-        self._say = say
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
 
     def warn(self, msg: Any, node: Any = None) -> str:
-        self._say(f"Warning: {msg}")
+        self._warn(str(msg))
         return ""
 
     def raise_compiler_error(self, msg: Any, node: Any = None) -> NoReturn:
@@ -127,7 +136,7 @@ FUNCTIONS: Mapping[str, Any] = {
     **MACROS.globals,
     "return": _return,
     "tojson": _tojson,
-    "fromjson": _or_default(json.loads),
+    "fromjson": lambda string, default=None: _or_default(json.loads)(string, default),
     "fromyaml": _or_default(yaml.safe_load),
     "toyaml": _or_default(
         lambda value, sort_keys=False: yaml.safe_dump(value, sort_keys=sort_keys)
@@ -137,6 +146,7 @@ FUNCTIONS: Mapping[str, Any] = {
     "zip": _zip,
     "zip_strict": zip,
     "local_md5": lambda value: md5(value),
+    "try_or_compiler_error": _try_or_compiler_error,
     "diff_of_two_dicts": _diff_of_two_dicts,
     "modules": Modules(),
     "validation": _Validation(),

@@ -119,18 +119,18 @@ class Library:
     """The macros of a project and its packages. Of two with one name, the later is used."""
 
     def __init__(self) -> None:
-        self._by_owner: dict[Hashable, list[Macro]] = {}
+        self.by_owner: dict[Hashable, list[Macro]] = {}
         self._packages: dict[str, dict[str, list[Macro]]] = {}
 
     def put(self, owner: Hashable, macros: Iterable[Macro]) -> set[str]:
         """Replace one cell's or file's macros; returns the names that this touched."""
-        old, new = self._by_owner.pop(owner, []), list(macros)
+        old, new = self.by_owner.pop(owner, []), list(macros)
         for macro in old:
             self._packages[macro.package][macro.name].remove(macro)
         for macro in new:
             self._packages.setdefault(macro.package, {}).setdefault(macro.name, []).append(macro)
         if new:
-            self._by_owner[owner] = new
+            self.by_owner[owner] = new
         return {macro.name for macro in (*old, *new)}
 
     def has_package(self, package: str) -> bool:

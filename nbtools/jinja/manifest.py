@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from copy import deepcopy
+from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -20,6 +21,7 @@ _SECTIONS = {
     "semantic_model": "semantic_models",
     "saved_query": "saved_queries",
     "group": "groups",
+    "function": "functions",
 }
 
 
@@ -28,6 +30,10 @@ def node_dict(node: Node, scope: Scope, parents: Iterable[Node] = ()) -> dict[st
     database = node.database or scope.target["database"]
     config, properties = deepcopy((dict(node.config), dict(node.properties)))
     macros = (scope.macros.written(key[6:]) for key in node.reads if key.startswith("macro:"))
+    code = node.origin.text.strip()
+    checksum = (
+        "" if "test_metadata" in properties else sha256(code.encode(errors="replace")).hexdigest()
+    )
     entry = {
         "patch_path": None,
         "description": "",
@@ -46,7 +52,8 @@ def node_dict(node: Node, scope: Scope, parents: Iterable[Node] = ()) -> dict[st
         "identifier" if node.kind == "source" else "alias": node.alias,
         "relation_name": str(Relation(database, node.schema, node.alias)),
         "language": node.language,
-        "raw_code": node.origin.text.strip(),
+        "raw_code": code,
+        "checksum": {"name": "sha256" if checksum else "none", "checksum": checksum},
         "config": config,
         "unrendered_config": config,
         "tags": node.tags,
@@ -63,6 +70,12 @@ def node_dict(node: Node, scope: Scope, parents: Iterable[Node] = ()) -> dict[st
         },
     }
     return completed(node.kind, entry)
+
+
+def without_nulls(entry: dict[str, Any]) -> dict[str, Any]:
+    """As dbt gives `model`: what is not set is undefined there, though it is none in `graph`."""
+    entry = {**entry, "config": {k: v for k, v in entry["config"].items() if v is not None}}
+    return {key: value for key, value in entry.items() if value is not None}
 
 
 def graph_dict(graph: Graph, scope: Scope) -> dict[str, dict[str, Any]]:

@@ -12,7 +12,7 @@ from nbtools.errors import Error
 from nbtools.graph.nodes import Node, Ref
 from nbtools.jinja import sandbox
 from nbtools.jinja.adapter import ParseAdapter
-from nbtools.jinja.manifest import node_dict
+from nbtools.jinja.manifest import node_dict, without_nulls
 from nbtools.jinja.observer import Observer
 from nbtools.jinja.phase import NodeContext
 from nbtools.jinja.relation import Relation
@@ -47,9 +47,9 @@ class ParseContext(NodeContext):
 
     @cached_property
     def name_model(self) -> dict[str, Any]:
-        return node_dict(self.node, self.scope)
+        return without_nulls(node_dict(self.node, self.scope))
 
-    name_config = property(lambda self: ParseConfig(self.configs))
+    name_config = property(lambda self: ParseConfig(self))
     name_adapter = property(ParseAdapter)
 
     def name_statement(self, *args: Any, **kwargs: Any) -> str:
@@ -65,8 +65,10 @@ class ParseContext(NodeContext):
 
 
 class ParseConfig:
-    def __init__(self, configs: list[Mapping[str, Any]]) -> None:
-        self._configs = configs
+    model = property(lambda self: self._context.name_model)
+
+    def __init__(self, context: ParseContext) -> None:
+        self._context, self._configs = context, context.configs
 
     def __call__(self, *args: Any, **settings: Any) -> str:
         if args and (settings or len(args) > 1 or not isinstance(args[0], Mapping)):

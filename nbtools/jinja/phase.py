@@ -10,7 +10,7 @@ from typing import Any
 
 from nbtools.errors import Error
 from nbtools.graph.nodes import Node, Ref
-from nbtools.jinja.context import Context
+from nbtools.jinja.context import Context, Names
 from nbtools.jinja.observer import Observer
 from nbtools.jinja.relation import Column, Relation, StringColumn
 from nbtools.jinja.scope import Scope
@@ -71,6 +71,19 @@ class NodeContext(Context, ABC):
     def name_target(self) -> dict[str, Any]:
         return {**self.scope.target, "type": self.dialect}
 
+    @property
+    def name_builtins(self) -> Names:
+        return Names(lambda name: _RefWithConfig(self) if name == "ref" else self.builtin(name))
+
+    @property
+    def runtime_config(self) -> SimpleNamespace:
+        """The part of dbt's inner settings that packages reach for, by `adapter.config`."""
+        projects = {
+            name: SimpleNamespace(project_name=name, version=settings.get("version"))
+            for name, settings in {self.scope.root: {}, **self.scope.settings}.items()
+        }
+        return SimpleNamespace(**vars(projects[self.scope.root]), dependencies=projects)
+
     @cached_property
     def name_api(self) -> SimpleNamespace:
         column = StringColumn if self.dialect in _HIVE_LIKE else Column
@@ -103,6 +116,18 @@ class NodeContext(Context, ABC):
             f"{relation} does not exist, so the default {default!r} stood in for its values.",
             "Build that relation first, then this model again.",
         )
+
+
+class _RefWithConfig:
+    """`builtins.ref`, which is the other way in which packages reach the settings."""
+
+    config = property(lambda self: self._context.runtime_config)
+
+    def __init__(self, context: NodeContext) -> None:
+        self._context = context
+
+    def __call__(self, *names: Any, **version: Any) -> Relation:
+        return self._context.name_ref(*names, **version)
 
 
 class MustBeCalled:

@@ -14,7 +14,7 @@ from nbtools.graph.nodes import Node, Ref
 from nbtools.jinja import failures, sandbox
 from nbtools.jinja.adapter import RunAdapter
 from nbtools.jinja.macros import Macro
-from nbtools.jinja.manifest import graph_dict, node_dict
+from nbtools.jinja.manifest import graph_dict, node_dict, without_nulls
 from nbtools.jinja.observer import Observer
 from nbtools.jinja.phase import NodeContext
 from nbtools.jinja.relation import EPHEMERAL_PREFIX, Relation, located, standing_for
@@ -181,7 +181,7 @@ class RunContext(NodeContext):
     # The other names
 
     name_adapter = property(RunAdapter)
-    name_config = property(lambda self: RunConfig(self.config))
+    name_config = property(lambda self: RunConfig(self))
     name_this = property(lambda self: self.relation_of(self.node))
     name_compiled_code = property(lambda self: self.name_sql)
     name_selected_resources = property(lambda self: list(self.runtime.selected))
@@ -197,11 +197,8 @@ class RunContext(NodeContext):
         batch = self.batch and dict(
             zip(("id", "event_time_start", "event_time_end"), self.batch, strict=True)
         )
-        return {
-            **node_dict(self.node, self.scope, parents),
-            "batch": batch,
-            "compiled_code": self.name_sql,
-        }
+        entry = node_dict(self.node, self.scope, parents)
+        return without_nulls({**entry, "batch": batch, "compiled_code": self.name_sql})
 
     def set_compiled(self, sql: str) -> None:
         """From now on hooks and materializations can see the model's SQL."""
@@ -212,8 +209,10 @@ class RunContext(NodeContext):
 
 
 class RunConfig:
-    def __init__(self, config: dict[str, Any]) -> None:
-        self._config = config
+    model = property(lambda self: self._context.name_model)
+
+    def __init__(self, context: RunContext) -> None:
+        self._context, self._config = context, context.config
 
     def __call__(self, *args: Any, **kwargs: Any) -> str:
         return ""

@@ -47,6 +47,10 @@ class Scope:
     def setting(self, key: str, package: str | None = None) -> Any:
         return self.settings.get(package or self.root, {}).get(key)
 
+    def flag(self, name: str) -> Any:
+        """One of the `flags:` of dbt_project.yml."""
+        return (self.setting("flags") or {}).get(name)
+
     def var(self, name: str, package: str) -> Any:
         """A var's value for a node of `package`, or NOT_SET."""
         layers: list[Any] = [self.invocation.vars]
@@ -56,12 +60,14 @@ class Scope:
         found = (layer[name] for layer in layers if isinstance(layer, Mapping) and name in layer)
         return next(found, NOT_SET)
 
-    def search_order(self, namespace: str) -> list[str]:
-        """The packages in which `adapter.dispatch` looks for a namespace's macros."""
+    def search_order(self, namespace: str | None) -> list[str]:
+        """The packages in which `adapter.dispatch` looks; none, if it takes a bare name."""
         for entry in self.setting("dispatch") or ():
             if entry.get("macro_namespace") == namespace:
                 return list(entry.get("search_order") or ())
-        return list(dict.fromkeys([self.root, namespace]))
+        if namespace and (namespace in self.settings or self.macros.has_package(namespace)):
+            return list(dict.fromkeys([self.root, namespace]))
+        return []
 
     def digest(self, reads: Iterable[str], package: str) -> str:
         """Changes whenever a macro, var or environment variable among `reads` does."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from nbtools.engines.relation import Rows
 
+Names = str | Sequence[str]
 _AGATE_TYPES = {
     "int": "Integer",
     "Decimal": "Number",
@@ -72,8 +73,17 @@ class Column(Keyed):
         super().__init__(values)
         self.name = name
 
+    @property
+    def data_type(self) -> str:
+        """The name of agate's type, judged from the values."""
+        first = next(iter(self.values_without_nulls()), 0)
+        return _AGATE_TYPES.get(type(first).__name__, "Text")
+
     def values_distinct(self) -> tuple[Any, ...]:
         return tuple(dict.fromkeys(self._values))
+
+    def values_sorted(self) -> list[Any]:
+        return sorted(self._values, key=_nulls_last)
 
     def values_without_nulls(self) -> tuple[Any, ...]:
         return tuple(value for value in self._values if value is not None)
@@ -99,9 +109,7 @@ class Table(Sequence[Row]):
 
     @property
     def column_types(self) -> tuple[str, ...]:
-        """The names of agate's types, judged from the values."""
-        firsts = (next(iter(c.values_without_nulls()), 0) for c in self.columns)
-        return tuple(_AGATE_TYPES.get(type(value).__name__, "Text") for value in firsts)
+        return tuple(column.data_type for column in self.columns)
 
     def __getitem__(self, index: Any) -> Any:
         return self.rows[index]
@@ -112,12 +120,26 @@ class Table(Sequence[Row]):
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
 
-    def limit(self, count: int) -> Table:
-        return Table(self.column_names, self.rows[:count], self._say)
+    def limit(self, *bounds: int | None) -> Table:
+        return Table(self.column_names, self.rows[slice(*bounds)], self._say)
 
-    def select(self, key: str | Sequence[str]) -> Table:
-        names = [key] if isinstance(key, str) else key
+    def select(self, key: Names) -> Table:
+        names = _listed(key)
         return Table(names, ([row[name] for name in names] for row in self), self._say)
+
+    def exclude(self, key: Names) -> Table:
+        return self.select([name for name in self.column_names if name not in _listed(key)])
+
+    def order_by(self, key: Names, reverse: bool = False) -> Table:
+        names = _listed(key)
+        rows = sorted(self, key=lambda row: [_nulls_last(row[n]) for n in names], reverse=reverse)
+        return Table(self.column_names, rows, self._say)
+
+    def distinct(self, key: Names | None = None) -> Table:
+        firsts: dict[tuple[Any, ...], Row] = {}
+        for row in self:
+            firsts.setdefault(tuple(row[name] for name in _listed(key or self.column_names)), row)
+        return Table(self.column_names, firsts.values(), self._say)
 
     def rename(self, column_names: Any) -> Table:
         if isinstance(column_names, dict):
@@ -131,6 +153,14 @@ class Table(Sequence[Row]):
         lines.insert(1, ["-" * width for width in widths])
         self._say("\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines))
         return ""
+
+
+def _listed(names: Names) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _nulls_last(value: Any) -> tuple[bool, Any]:
+    return value is None, value
 
 
 def _as_in_dbt(value: Any) -> Any:

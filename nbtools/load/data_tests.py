@@ -27,7 +27,8 @@ def generic_tests(
     origin = parser.definition.origin
     for holder in [*(entry.get("columns") or ()), entry]:
         column = None if holder is entry else str(holder["name"])
-        if column and holder.get("quote"):
+        is_quoted = holder.get("quote", (entry.get("quoting") or {}).get("column"))
+        if column and is_quoted:
             column = f'"{column}"'
         own_tags = holder.get("tags") or (holder.get("config") or {}).get("tags") if column else []
         tags = [

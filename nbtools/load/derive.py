@@ -55,8 +55,7 @@ def _snapshot_entry(parser: Parser) -> Iterator[Node]:
 
 
 def _tests_of_entry(parser: Parser) -> Iterable[Node]:
-    entry = parser.definition.body
-    parser.properties(entry, parser.definition)  # a slip in them is this definition's problem
+    entry = parser.properties(parser.definition.body, parser.definition)
     version = entry.get("version")
     tested = Ref(str(entry["name"]), version=None if version is None else str(version))
     return () if "is_second_name" in entry else data_tests.generic_tests(parser, entry, tested)
@@ -76,7 +75,9 @@ def _source(parser: Parser) -> Iterator[Node]:
         "config": configs.merge({}, source["config"], table["config"]),
     }
     fqn = (parser.package, *definition.folders, source["name"], table["name"])
-    node = parser.draft("source", definition.name, properties=properties, fqn=fqn)
+    node = parser.draft(
+        "source", f"{source['name']}.{table['name']}", properties=properties, fqn=fqn
+    )
     config = parser.config(node)
     database = source.get("database")
     yield replace(
@@ -87,7 +88,7 @@ def _source(parser: Parser) -> Iterator[Node]:
         alias=str(table.get("identifier") or table["name"]),
         fingerprint=repr((config["meta"], config.get("external_location"))),
     )
-    yield from data_tests.generic_tests(parser, definition.body, Ref(node.name, "source"), config)
+    yield from data_tests.generic_tests(parser, properties, Ref(node.name, "source"), config)
 
 
 def _passive(kind: str) -> Deriver:

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 SECTION_OF = {"analysis": "analyses", "test": "data_tests", "saved_query": "saved_queries"}
 _UNRENDERED = frozenset({"tests", "data_tests", *configs.HOOKS, "pre_hook", "post_hook"})
-_RENDERED_PROPERTIES = ("database", "schema", "identifier", "data_type", "enabled")
+_RENDERED_PROPERTIES = frozenset(
+    """name description database schema identifier data_type enabled quote quoting
+    loaded_at_field""".split()  # noqa: SIM905
+)
 _NO_EFFECT_ON_ROWS = ("tags", "docs", "group", "access")
 
 
@@ -69,11 +72,11 @@ class Parser:
     def properties(self, entry: Mapping[str, Any], within: Definition) -> dict[str, Any]:
         origin = within.origin
         found = {
-            key: self.rendered(value, origin) if key in _RENDERED_PROPERTIES else value
+            key: self.rendered(value, origin)
+            if key in _RENDERED_PROPERTIES and "{" in str(value)
+            else value
             for key, value in entry.items()
         }
-        if "{" in str(found.get("description", "")):
-            found["description"] = self.rendered(found["description"], origin)
         if entry.get("columns"):
             named = ({**column, "name": str(column["name"])} for column in entry["columns"])
             found["columns"] = [self.properties(column, within) for column in named]
@@ -183,7 +186,7 @@ class Parser:
 
     def _place(self, node: Node, context: ParseContext) -> tuple[str | None, str, str]:
         config, target = node.config, self.scope.target
-        own_name = f"{node.name}_v{node.version}" if node.version else node.name
+        own_name = f"{node.name}_v{node.version.replace('.', '_')}" if node.version else node.name
         names = []
         for part, usual in (("database", None), ("schema", target["schema"]), ("alias", own_name)):
             macro, custom = f"generate_{part}_name", config.get(part)

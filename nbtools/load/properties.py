@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from nbtools.errors import Error, Origin, did_you_mean
+from nbtools.graph.nodes import version_order
 from nbtools.graph.slips import one_slip_from
 from nbtools.inputs.yaml_text import read_mapping
 from nbtools.load import shapes
@@ -112,7 +113,7 @@ def _versions(model: dict[str, Any], origin: Origin) -> Split:
         return
     if not all(version.get("v") is not None for version in versions):
         raise _misshapen("Each of the versions needs a `v:`.", "versions", origin)
-    newest = max((version["v"] for version in versions), key=lambda v: (len(str(v)), str(v)))
+    newest = max((version["v"] for version in versions), key=version_order)
     latest = model.get("latest_version", newest)
     for version in versions:
         body = {**model, **version, "version": version["v"], "latest_version": latest}

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from nbtools.errors import Error
+from nbtools.errors import Error, Origin
 from nbtools.graph.dag import Graph
 from nbtools.graph.nodes import Node
 from nbtools.inputs.yaml_text import read_mapping
@@ -26,6 +26,7 @@ from nbtools.load.parser import Parser
 
 _MODEL_KINDS = ("model", "python")
 _LANGUAGES = (*_MODEL_KINDS, "snapshots", "sqlx")
+_DESCRIBED_ONCE = (":models", ":seeds", ":snapshots", ":sources")
 
 
 class Workspace:
@@ -45,6 +46,7 @@ class Workspace:
         self._readers: defaultdict[str, set[Key]] = defaultdict(set)
         self._env: dict[str, str | None] = {}
         self._dirty: dict[Key, None] = {}
+        self._checked_revision = 0
 
     @property
     def graph(self) -> Graph:
@@ -137,6 +139,34 @@ class Workspace:
         """Raise the first thing that does not parse."""
         if self.graph and self.problems:
             raise next(iter(self.problems.values()))
+        if self._checked_revision != self.scope.revision:
+            self._refuse_repeats()
+            self._checked_revision = self.scope.revision
+
+    def _refuse_repeats(self) -> None:
+        """A later cell replaces an earlier one, but files have no order."""
+        named = [
+            (f"The macro {macro.name}", macro.package, macro.block.origin)
+            for key, macros in self.scope.macros.by_owner.items()
+            if isinstance(key, Key) and key.kind == "macros" and not self.definitions[key].in_cell
+            for macro in macros
+        ]
+        named += [
+            (
+                f"{key.name}, under {key.kind.removeprefix(properties.ENTRY)},",
+                str(key.package),
+                entry.origin,
+            )
+            for key, entries in self._entries.items()
+            if len(entries) > 1 and key.kind.endswith(_DESCRIBED_ONCE)
+            for entry in entries.values()
+            if not entry.in_cell
+        ]
+        firsts: dict[tuple[str, str], Origin] = {}
+        for what, package, origin in named:
+            if first := firsts.get((what, package)):
+                raise Error(f"{what} is also defined in {first.label}.", origin=origin)
+            firsts[what, package] = origin
 
     def nodes_of(self, key: Key) -> list[Node]:
         """A definition's nodes; a YAML text's are those of its entries."""
@@ -284,7 +314,8 @@ class Workspace:
 
 def _shape(node: Node) -> tuple[object, ...]:
     place = node.database, node.schema, node.alias, node.is_ephemeral
-    return node.id, node.refs, node.is_enabled, node.latest_version, place
+    audience = node.config.get("access"), node.config.get("group")
+    return node.id, node.refs, node.is_enabled, node.latest_version, place, audience
 
 
 def _overlaid(below: Any, above: Any) -> Any:
