@@ -3,7 +3,7 @@ name: nbtools
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11,<3.14
+  - python>=3.15
   - jupyterlab
   - ipywidgets
   - pandas
@@ -11,5 +11,5 @@ dependencies:
   - pip
   - pip:
       - duckdb>=2.0.1
-      - sqlglot[c]>=30.35
+      - sqlglot[c]>=30.41
       - --editable .
