@@ -1,7 +1,5 @@
 """Run each `bench_NAME.py`, whose `compare(folder)` yields Comparisons, and print a table."""
 
-from __future__ import annotations
-
 import argparse
 import importlib
 import sys

@@ -1,7 +1,5 @@
 """Editing a small table model and seeing its result."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import itertools

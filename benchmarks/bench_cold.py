@@ -1,7 +1,5 @@
 """The shell command from start to exit, with nothing cached, beside dbt's."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Iterator
 from pathlib import Path

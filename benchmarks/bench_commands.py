@@ -1,7 +1,5 @@
 """Every other command through each interface, at a usual size and ten times that."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import shlex

@@ -1,7 +1,5 @@
 """A keyed diff of two tables beside SQLMesh and datacompy, and page turns on a huge diff."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """What a user waits for while typing and looking: completion, a run's output, a page turn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

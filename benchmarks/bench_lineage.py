@@ -1,7 +1,5 @@
 """The graph's first picture, and one column's lineage beside sqlglot's, model by model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

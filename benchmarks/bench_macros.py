@@ -1,7 +1,5 @@
 """Examining a key beside one GROUP BY, and re-running a macro-heavy model beside dbt."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import itertools

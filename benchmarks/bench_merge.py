@@ -1,7 +1,5 @@
 """100,000 rows merged into 10 million, on file: ours with its diff and undo, dbt's without."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Two thousand re-runs of one cell: its time, the memory and the database file must stay flat."""
 
-from __future__ import annotations
-
 import gc
 import itertools
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A merge of 100,000 rows into ten million on Spark, beside sending statements by hand."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path

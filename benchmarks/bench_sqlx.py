@@ -1,7 +1,5 @@
 """Compiling a workspace beside `dataform compile`, and a `%%sqlx` cell beside a `%%model` cell."""
 
-from __future__ import annotations
-
 import itertools
 import shutil
 import sys

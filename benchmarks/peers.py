@@ -3,13 +3,10 @@
 `python -m benchmarks.peers NAME...` makes them ahead of time.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import subprocess
 import sys
-import venv
 from pathlib import Path
 from typing import Self
 
@@ -22,7 +19,11 @@ REQUIREMENTS = {
     "datacompy": ["datacompy", "duckdb>=2.0.1"],
     "spark": ["pyspark==4.3.0"],
 }
-NPM_REQUIREMENTS = {"dataform": ["@dataform/cli@3.0.69", "@dataform/core@3.0.62"]}
+# dbt-core 1.11 asks for a mashumaro that fails to import on Python 3.14 and later.
+OVERRIDES = {"dbt": ["mashumaro>=3.23"]}
+# SQLMesh asks for a pandas that has no wheel for Python 3.15.
+PYTHONS = {"sqlmesh": "python3.14"}
+NPM_REQUIREMENTS = {"dataform": ["@dataform/cli@3.5.0", "@dataform/core@3.5.0"]}
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
@@ -40,9 +41,12 @@ def program(peer: str, name: str | None = None) -> Path:
         if is_npm:
             install = ["npm", "install", "--silent", "--prefix", folder]
         else:
-            venv.create(folder, clear=True, with_pip=True)
+            python = PYTHONS.get(peer, sys.executable)
+            subprocess.run([python, "-m", "venv", "--clear", folder], check=True)
             install = [folder / "bin/pip", "install", "--quiet"]
         subprocess.run([*install, *requirements], check=True)
+        if peer in OVERRIDES:
+            subprocess.run([*install, "--no-deps", *OVERRIDES[peer]], check=True)
         installed.write_text("\n".join(requirements))
     return folder / ("node_modules/.bin" if is_npm else "bin") / (name or peer)
 

@@ -1,7 +1,5 @@
 """Project folders to measure on, and whole processes run in them."""
 
-from __future__ import annotations
-
 import resource
 import subprocess
 import sys

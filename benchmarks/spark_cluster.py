@@ -3,8 +3,6 @@
 `python -m benchmarks.spark_cluster` keeps one running, and prints its URL.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal

@@ -1,7 +1,5 @@
 """Clocks, and the comparison that each benchmark yields."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from dataclasses import dataclass

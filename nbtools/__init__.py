@@ -1,14 +1,9 @@
 """dbt and Dataform models in Jupyter cells, built on DuckDB in milliseconds."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from IPython.core.interactiveshell import InteractiveShell
 
 from nbtools.errors import Error
 from nbtools.project import Project, current
-
-if TYPE_CHECKING:
-    from IPython.core.interactiveshell import InteractiveShell
 
 __all__ = ["Error", "Project", "current"]
 

@@ -1,7 +1,5 @@
 """The `nbtools` command: the commands of `%nb`, with dbt's flags, exit codes and files."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys
@@ -9,6 +7,7 @@ import time
 from argparse import SUPPRESS, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
 from pathlib import Path
+lazy from importlib.metadata import version
 
 from nbtools import commands
 from nbtools.errors import Error, scrub
@@ -70,8 +69,6 @@ def run(words: Sequence[str]) -> int:
 
 def _run(words: list[str]) -> int:
     if words[:1] in (["--version"], ["-V"]):
-        from importlib.metadata import version
-
         print(f"nbtools {version('nbtools-sql')}")
         return 0
     words = _command_first(words)

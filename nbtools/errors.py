@@ -1,7 +1,5 @@
 """The one exception that users see, and the place in their own text that it points at."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -9,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
+lazy from difflib import get_close_matches
 
 SECRET_PREFIX = "DBT_ENV_SECRET_"
 _LONGEST_QUOTE = 200
@@ -85,8 +84,6 @@ class Error(Exception):
 
 
 def nearest(name: str, candidates: Iterable[str]) -> str | None:
-    from difflib import get_close_matches
-
     by_lower = {candidate.lower(): candidate for candidate in candidates if candidate != name}
     close = get_close_matches(name.lower(), by_lower, n=1, cutoff=0.7)
     close = close or [one for one in by_lower if sorted(one) == sorted(name.lower())]  # rnu

@@ -1,7 +1,5 @@
 """The IPython magics: a cell's words and text become calls on the current project."""
 
-from __future__ import annotations
-
 import re
 from argparse import Namespace
 from collections.abc import Callable
@@ -10,6 +8,7 @@ from typing import Any
 
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.core.magic import no_var_expand
+lazy import yaml
 
 from nbtools import commands, completion
 from nbtools.errors import Error, did_you_mean
@@ -20,6 +19,7 @@ from nbtools.results.base import Notice, Result
 from nbtools.results.run import RunFailed, RunResults
 from nbtools.run import queries
 from nbtools.views import display, progress
+lazy from nbtools.commands.migrate import migrate_cell
 
 _VARIABLE = re.compile(r"\$(\w+)")
 _loaded: dict[InteractiveShell, Notebook] = {}
@@ -98,8 +98,6 @@ class Notebook:
 
     def _run_cell(self, magic: str, words: list[str], text: str) -> Result | None:
         if magic == "migrate":
-            from nbtools.commands.migrate import migrate_cell
-
             return migrate_cell(self.project, words, text)
         args = cells.flags_of(magic).parse_args(words)
         if magic == "query":
@@ -160,11 +158,9 @@ class Notebook:
 
 def _as_word(name: str, value: Any) -> str:
     if isinstance(value, dict):
-        import yaml
-
         try:
             return yaml.safe_dump(_plain(value))
-        except (yaml.YAMLError, RecursionError):
+        except yaml.YAMLError, RecursionError:
             raise Error(f"${name} may hold only text, numbers, dates, lists and dicts.") from None
     # Commands look a frame or a connection up by its name.
     return name if hasattr(value, "columns") or hasattr(value, "cursor") else str(value)

@@ -1,12 +1,12 @@
 """The Python interface. Each method is one command, whose work is done elsewhere."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from nbtools.errors import Error, scrub
 from nbtools.graph.nodes import Node
@@ -17,21 +17,28 @@ from nbtools.results.run import RunFailed, RunResults
 from nbtools.run import queries, tasks
 from nbtools.run.session import Session
 from nbtools.workbench import Vars, Workbench
+lazy from nbtools.analysis.compare import compare
+lazy from nbtools.analysis.diff import diff
+lazy from nbtools.analysis.drift import drift
+lazy from nbtools.analysis.keys import keys
+lazy from nbtools.analysis.lineage.explorer import Explorer
+lazy from nbtools.analysis.preview import preview
+lazy from nbtools.analysis.replay import replay
+lazy from nbtools.analysis.trace import trace
+lazy from nbtools.export.export import export
+lazy from nbtools.migrate.migration import migrate
+lazy from nbtools.results.base import Notice
+lazy from nbtools.results.diff import Diff
+lazy from nbtools.results.drift import Drift
+lazy from nbtools.results.history import History
+lazy from nbtools.results.keys import Keys
+lazy from nbtools.results.migration import Migration
+lazy from nbtools.results.preview import Preview
+lazy from nbtools.results.replay import Replay
+lazy from nbtools.results.trace import Trace
+lazy from nbtools.run.history import history, last_diff, undo
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from nbtools.results.base import Notice
-    from nbtools.results.diff import Diff
-    from nbtools.results.drift import Drift
-    from nbtools.results.history import History
-    from nbtools.results.keys import Keys
-    from nbtools.results.migration import Migration
-    from nbtools.results.preview import Preview
-    from nbtools.results.replay import Replay
-    from nbtools.results.trace import Trace
-
-Selectors = str | Iterable[str] | None
+type Selectors = str | Iterable[str] | None
 
 
 class Project(Workbench):
@@ -194,41 +201,27 @@ class Project(Workbench):
 
     def show(self, name: Any, cte: str | None = None) -> Preview:
         """A model's rows, or those of one of its CTEs, with a profile of each column."""
-        from nbtools.analysis.preview import preview
-
         return self.work(lambda session: preview(session, name, cte), "compile")
 
     def diff(self, a: Any, b: Any = None, key: str | Sequence[str] | None = None) -> Diff:
         """What a model's last run changed; or how relation or frame `b` differs from `a`."""
         if b is None:
-            from nbtools.run.history import last_diff
-
             return self.work(lambda session: last_diff(session, a), "compile")
-        from nbtools.analysis.diff import diff
-
         return self.work(lambda session: diff(session, a, b, key), "compile")
 
     def history(self, name: str, clear: bool = False) -> History:
-        from nbtools.run.history import history
-
         return self.work(lambda session: history(session, name, clear), "compile")
 
     def undo(self, name: str) -> Notice:
         """Take back the model's last run."""
-        from nbtools.run.history import undo
-
         return self.work(lambda session: undo(session, name), "compile")
 
     def drift(self, name: str, vars: Vars = None) -> Drift:
         """The changes that would turn the model's table into its full refresh."""
-        from nbtools.analysis.drift import drift
-
         return self.work(lambda session: drift(session, name), "compile", vars)
 
     def replay(self, name: str, source: str, by: str, vars: Vars = None) -> Replay:
         """Feed `source` to the model in a scratch space, one value of `by` at a time."""
-        from nbtools.analysis.replay import replay
-
         return self.work(lambda session: replay(session, name, source, by), "compile", vars)
 
     def keys(
@@ -239,38 +232,26 @@ class Project(Workbench):
         row: int | None = None,
     ) -> Keys:
         """How a model's surrogate keys are made and where they collide; or try `fields` as one."""
-        from nbtools.analysis.keys import keys
-
         return self.work(lambda session: keys(session, name, fields, row), "compile", vars)
 
     def trace(self, name: str, vars: Vars = None) -> Trace:
         """How a model's template became its SQL."""
-        from nbtools.analysis.trace import trace
-
         return self.work(lambda session: trace(session, name), "compile", vars)
 
     def compare(self, name: str, on: Any, rows: int = 10_000) -> Diff:
         """How the model's rows differ on another engine, given one sample of its inputs."""
-        from nbtools.analysis.compare import compare
-
         return self.work(lambda session: compare(session, name, on, rows), "compile")
 
     def migrate(self, script: str, dialect: str = "duckdb", **options: Any) -> Migration:
         """Models for a DML script or procedure. The options are soft_delete, check and vars."""
-        from nbtools.migrate.migration import migrate
-
         return migrate(self, script, dialect, **options)
 
     def lineage(self, name: str | None = None, column: str | None = None) -> Any:
         """The graph, or the part that a name or selector chooses; or one column's lineage."""
-        from nbtools.analysis.lineage.explorer import Explorer
-
         return Explorer(self).lineage(name, column)
 
     def export(self, folder: str | os.PathLike[str]) -> Notice:
         """Write the definitions as a dbt project."""
-        from nbtools.export.export import export
-
         return self.work(lambda session: export(session, self.workspace, Path(folder)), "compile")
 
 

@@ -1,13 +1,11 @@
 """A workspace joined to a database: the connection's life, and how a command runs on it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self
 
 from nbtools import engines
 from nbtools.engines.base import Engine
@@ -19,13 +17,10 @@ from nbtools.load.workspace import Workspace
 from nbtools.results.run import Progress
 from nbtools.run.ledger import Ledger
 from nbtools.run.session import Options, Session
+lazy from nbtools.load.folder import Folder, open_folder
 
-if TYPE_CHECKING:
-    from nbtools.load.folder import Folder
-
-T = TypeVar("T")
-Vars = Mapping[str, Any] | None
-Watcher = Callable[[Progress], contextlib.AbstractContextManager[Callable[[], None] | None]]
+type Vars = Mapping[str, Any] | None
+type Watcher = Callable[[Progress], contextlib.AbstractContextManager[Callable[[], None] | None]]
 
 
 class Workbench:
@@ -55,8 +50,6 @@ class Workbench:
 
     def load(self, path: str | os.PathLike[str], database: Any = None, **profile: Any) -> None:
         """Open a project's files here, beside any cells. It connects when first needed."""
-        from nbtools.load.folder import open_folder
-
         folder = open_folder(Path(path), database, **profile)
         self.workspace.sync((), [k for k, d in self.workspace.definitions.items() if not d.in_cell])
         self.release()
@@ -132,7 +125,7 @@ class Workbench:
             self.folder.refresh(self.workspace)
         return self.workspace.graph
 
-    def work(
+    def work[T](
         self, task: Callable[[Session], T], which: str = "show", vars: Vars = None, **flags: Any
     ) -> T:
         """Run `task` as one command, which Stop can interrupt. The flags are those of `Options`."""

@@ -1,7 +1,5 @@
 """Run notebooks without a browser: `refresh` saves their outputs, and `show` prints them."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

@@ -1,7 +1,5 @@
 """Whether a model gives the same rows on another engine."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any

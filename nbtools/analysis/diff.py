@@ -1,7 +1,5 @@
 """Comparing any two relations."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Which fields make a key unsafe, and how to write it so that none does."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple

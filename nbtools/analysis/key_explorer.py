@@ -1,11 +1,11 @@
 """Tries keys on some rows. Every hash comes from the SQL that the project's own macro returns."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy import pandas as pd
 
 from nbtools.analysis import key_advice
 from nbtools.analysis.unique_sets import find_unique_sets
@@ -17,9 +17,6 @@ from nbtools.results.keys import Counts, Key, Step, Steps, UniqueSets, Values
 from nbtools.results.paging import Rows
 from nbtools.results.trace import Dispatch
 from nbtools.run.key_sites import Inputs
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 SEPARATOR = "the - separator"
 MARKER = "a value equal to the NULL marker"

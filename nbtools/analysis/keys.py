@@ -1,7 +1,5 @@
 """Finds a model's surrogate keys, or tries one out on a table, and changes nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Which stretches of SQL each piece of a template made."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The rows that `show` opens: those that are stored, or those that a node's SQL gives now."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 from typing import Any

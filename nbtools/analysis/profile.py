@@ -1,7 +1,5 @@
 """A small profile of each column of a relation, in three queries."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """An observer that keeps the tree of macro calls, the dispatch choices and the queries."""
 
-from __future__ import annotations
-
 import reprlib
 import time
 from collections.abc import Callable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Feeding a source to a model batch by batch, in temporary tables."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -19,6 +17,7 @@ from nbtools.results.base import Finding
 from nbtools.results.replay import Replay, ReplayStep
 from nbtools.run.freshness import is_built
 from nbtools.run.session import Session
+lazy from nbtools.run.sqlx_names import spells_out
 
 MOST_STEPS = 1000
 _BATCH = "_nbtools_batch"
@@ -118,11 +117,8 @@ class _Replayer:
         """Whether the node names the source's table itself, rather than by ref() or source()."""
         if node.kind != "model" or node.language == "python":
             return False
-        if node.language == "sqlx":
-            from nbtools.run.sqlx_names import spells_out
-
-            if spells_out(self._session, node, self._table):
-                return True
+        if node.language == "sqlx" and spells_out(self._session, node, self._table):
+            return True
         is_frame = not self._source and Ref(self._name) in node.refs
         return is_frame or any(_mentions(node.origin.text, self._table, self._engine))
 

@@ -1,7 +1,5 @@
 """Building nodes for real, hooks and all, in a way that leaves only temporary tables."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from nbtools.engines.relation import Relation

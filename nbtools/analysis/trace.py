@@ -1,7 +1,5 @@
 """Renders a template in each of its phases, watching, and changes nothing."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from nbtools.analysis.pieces import pieces_of
@@ -14,14 +12,13 @@ from nbtools.results.base import Finding
 from nbtools.results.trace import FIRST_BUILD, INCREMENTAL, PARSE, RUN, Rendering, Trace
 from nbtools.run import answers
 from nbtools.run.session import Session
+lazy from nbtools.analysis import trace_sqlx
 
 
 def trace(session: Session, name: str) -> Trace:
     """Raises if the next run would not compile. Other passes keep their failure, to be shown."""
     node = session.node(name)
     if node.language == "sqlx":
-        from nbtools.analysis import trace_sqlx
-
         return trace_sqlx.trace(session, node)
     if node.language == "python" or node.kind in ("seed", "source", "unit_test"):
         what = "Python model" if node.language == "python" else node.kind.replace("_", " ")

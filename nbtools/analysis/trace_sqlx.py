@@ -1,7 +1,5 @@
 """What each `${...}` of a Dataform action became, in each kind of run."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from itertools import pairwise
 

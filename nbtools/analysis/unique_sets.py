@@ -4,8 +4,6 @@ Each set that fails gives two rows that it confuses, and every later guess must 
 which those two differ. So a few queries rule out most of the sets, however wide the table is.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from nbtools.engines.base import Engine

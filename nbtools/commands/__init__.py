@@ -1,7 +1,5 @@
 """The one table of commands behind `%nb` and the shell: words in, a result out."""
 
-from __future__ import annotations
-
 import inspect
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -14,7 +12,7 @@ from nbtools.load.flags import Flag, Flags, HelpWanted
 from nbtools.project import Project
 from nbtools.results.base import Result
 
-Action = Callable[[Project, Namespace], Result]
+type Action = Callable[[Project, Namespace], Result]
 
 # Each command is the function of its name in this module of the package.
 COMMANDS = {

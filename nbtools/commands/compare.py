@@ -1,7 +1,5 @@
 """One model on two engines."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from nbtools.commands import command

@@ -1,7 +1,5 @@
 """Choosing and releasing the database, and removing a model from it."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from nbtools.commands import command

@@ -1,7 +1,5 @@
 """The commands that compare rows."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from nbtools.commands import command

@@ -1,7 +1,5 @@
 """The commands that go between a notebook and a project folder."""
 
-from __future__ import annotations
-
 import sys
 from argparse import Namespace
 

@@ -1,12 +1,12 @@
 """`help`: what a command, a magic or a macro takes, with an example."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from argparse import Namespace
 from functools import cache
 from pathlib import Path
+
+lazy import yaml
 
 from nbtools import commands
 from nbtools.errors import Error, did_you_mean
@@ -59,8 +59,6 @@ def examples() -> dict[str, tuple[str, str]]:
 
 @cache
 def _texts() -> dict[str, dict[str, str]]:
-    import yaml
-
     return dict(yaml.safe_load(Path(__file__).with_name("examples.yml").read_text("utf-8")))
 
 

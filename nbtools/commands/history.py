@@ -1,7 +1,5 @@
 """A model's past runs."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from nbtools.commands import command

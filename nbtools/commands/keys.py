@@ -1,7 +1,5 @@
 """Surrogate keys, taken apart."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from nbtools.commands import command

@@ -1,7 +1,5 @@
 """The command that draws the graph and follows columns."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from nbtools.analysis.lineage.explorer import Explorer

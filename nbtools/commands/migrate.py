@@ -1,7 +1,5 @@
 """`migrate FILE`, and the `%%migrate` cell."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace

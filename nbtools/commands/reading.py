@@ -1,7 +1,5 @@
 """The commands that read the project and build nothing."""
 
-from __future__ import annotations
-
 import json
 from argparse import Namespace
 
@@ -18,6 +16,7 @@ from nbtools.results.compiled import Compilation
 from nbtools.results.run import NodeResult
 from nbtools.run import tasks
 from nbtools.run.session import Session
+lazy from nbtools.load.dataform import graph_json
 
 _UNLISTED = ("analysis", "operation", "group")
 _JSON_KEYS = (
@@ -46,8 +45,6 @@ def parse(project: Project, args: Namespace) -> Notice:
 def compile(project: Project, args: Namespace) -> Result:
     """Show the SQL that a run would send now. Nothing is written to the database."""
     if args.json:
-        from nbtools.load.dataform import graph_json
-
         project.parse(vars=args.vars)
         return Notice(graph_json(project.workspace))
 

@@ -1,7 +1,5 @@
 """The commands that build."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from dataclasses import fields
 from functools import partial

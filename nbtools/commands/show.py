@@ -1,7 +1,5 @@
 """`show`: a paged table with profiles, or dbt's preview of a query's first rows."""
 
-from __future__ import annotations
-
 import json
 from argparse import Namespace
 

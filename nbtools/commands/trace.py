@@ -1,7 +1,5 @@
 """How a template became SQL."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from nbtools.commands import command

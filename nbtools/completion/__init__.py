@@ -1,7 +1,5 @@
 """Tab completion in nbtools' cells and on its magics' lines."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Completion in a cell's text: refs, macros, configs, tables and columns."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The project's names and columns, as things to offer."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -12,7 +10,7 @@ from nbtools.graph.nodes import Node, Ref
 from nbtools.inputs.frames import is_frame
 from nbtools.project import Project
 
-Candidates = Iterable[tuple[str, str]]  # each a text and its kind
+type Candidates = Iterable[tuple[str, str]]  # each a text and its kind
 
 
 class Offer(NamedTuple):

@@ -1,7 +1,5 @@
 """Completion on a magic's line: commands, flags, paths and selectors."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

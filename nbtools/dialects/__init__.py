@@ -4,15 +4,16 @@ sqlglot parses and writes it. Between the two, `mends/` rewrites or refuses what
 otherwise change a result in silence. sqlglot itself loads with the first translation.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 
-from nbtools.errors import Error, did_you_mean
+lazy from sqlglot import Dialects
 
-Name = tuple[str, ...]  # a table's name, part by part, without quotes
-Columns = Callable[[Name], Mapping[str, str] | None]  # types, in the target's words
-Rename = Callable[[Name], Name]
+from nbtools.errors import Error, did_you_mean
+lazy from nbtools.dialects.translation import translate_statements
+
+type Name = tuple[str, ...]  # a table's name, part by part, without quotes
+type Columns = Callable[[Name], Mapping[str, str] | None]  # types, in the target's words
+type Rename = Callable[[Name], Name]
 
 _COMMON = frozenset({"bigquery", "duckdb", "postgres", "redshift", "snowflake", "spark", "tsql"})
 _SYNONYMS = {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql", "t-sql": "tsql"}
@@ -25,8 +26,6 @@ def check(dialect: str) -> str:
     name = _SYNONYMS.get(name, name)
     if name in _COMMON:
         return name
-    from sqlglot import Dialects
-
     known = sorted(each.value for each in Dialects if each.value)
     if name not in known:
         hint = did_you_mean(name, known) or f"Choose from {', '.join(known)}."
@@ -55,8 +54,6 @@ def translate(
     """
     if source == target and rename is None:
         return sql
-    from nbtools.dialects.translation import translate_statements
-
     return ";".join(translate_statements(sql, check(source), target, columns, rename))
 
 

@@ -1,11 +1,10 @@
 """Warehouse functions that no DuckDB expression can stand in for."""
 
-from __future__ import annotations
-
 import contextlib
 
 import duckdb
 from duckdb.sqltypes import BIGINT, BLOB
+lazy from farmhash import fingerprint64
 
 FARM_FINGERPRINT = "farm_fingerprint"
 
@@ -21,7 +20,5 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
 
 def _farm_fingerprint(value: bytes) -> int:
     # Not a closure: DuckDB goes on calling it after the cursor has let go of it.
-    from farmhash import fingerprint64
-
     unsigned = fingerprint64(value)  # type: ignore[arg-type]
     return unsigned - (unsigned >> 63 << 64)

@@ -1,7 +1,5 @@
 """The type that each expression has in its own dialect, as far as the tables' columns tell."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Mapping
@@ -19,7 +17,7 @@ from nbtools.dialects import Name
 from nbtools.dialects.names import name_of, stored_tables
 
 Type = exp.DType
-Tables = Mapping[Name, Mapping[str, exp.DataType]]
+type Tables = Mapping[Name, Mapping[str, exp.DataType]]
 _FLOATS = (Type.FLOAT, Type.DOUBLE)
 _DECIMALS = (Type.DECIMAL, Type.BIGDECIMAL, Type.MONEY, Type.SMALLMONEY)
 _NUMBER = "nbtools number"  # in a node's meta: ties it to its copy

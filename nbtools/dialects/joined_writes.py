@@ -1,7 +1,5 @@
 """An UPDATE or DELETE as a target, other tables and a condition, however its dialect spells it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from sqlglot import exp

@@ -1,13 +1,12 @@
 """The names of tables, and of the columns that a query gives."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools
 from collections.abc import Iterator, Mapping
 
 from sqlglot import exp
+lazy import duckdb
 
 from nbtools.dialects import Name
 from nbtools.dialects.syntax import parse, select_items
@@ -126,8 +125,6 @@ def _implied_name(output: exp.Expr, dialect: str) -> str:
 
 def _duckdb_name(output: exp.Expr) -> str:
     """It follows the user's own spelling, which the tree has lost."""
-    import duckdb
-
     spelled = _spellings(output.root().meta.get("text", ""))
     try:
         return duckdb.SQLExpression(spelled.get(output) or output.sql("duckdb")).get_name()

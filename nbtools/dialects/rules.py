@@ -1,7 +1,5 @@
 """What a mend is, how one is written, and how they are applied to a tree."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections import defaultdict
@@ -34,7 +32,7 @@ class Context:
 
 
 # Gives the node's replacement, or None after leaving it alone or changing it in place.
-Mend = Callable[[Any, Context], exp.Expr | None]
+type Mend = Callable[[Any, Context], exp.Expr | None]
 _MENDS: dict[tuple[str, type], list[tuple[list[str], Mend]]] = defaultdict(list)
 
 

@@ -1,7 +1,5 @@
 """Running a BigQuery script: its variables, its IFs, and each statement translated in its turn."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

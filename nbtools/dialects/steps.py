@@ -1,7 +1,5 @@
 """A BigQuery script as steps: statements, and IFs that hold more of them."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Text to trees and back, without losing sight of the user's lines."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import re
@@ -145,7 +143,7 @@ def _culprit(node: exp.Expr, dialect: str) -> exp.Expr:
     for child in node.iter_expressions():
         try:
             _generate(child, dialect)
-        except (UnsupportedError, ValueError):
+        except UnsupportedError, ValueError:
             return _culprit(child, dialect)
     return node
 

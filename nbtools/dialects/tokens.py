@@ -4,8 +4,6 @@ sqlglot's tokenizer will not do for this: it folds what follows a word such as E
 string, up to the next semicolon, and T-SQL needs no semicolons.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache

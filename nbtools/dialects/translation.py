@@ -1,7 +1,5 @@
 """The steps of a translation: rename, infer types, name the outputs, mend, write."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -9,12 +7,12 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from nbtools.dialects import Columns, Name, Rename, inference, names, rules
-from nbtools.dialects.mends import nested, statements
+from nbtools.dialects.mends import statements
 from nbtools.dialects.syntax import parse, write, write_on_lines
 
 __all__ = ["parse", "tables_in", "translate_statements", "translate_tree", "write"]
 
-Types = tuple[tuple[str, str], ...]  # (name, type in the target's words)
+type Types = tuple[tuple[str, str], ...]  # (name, type in the target's words)
 
 
 class _Facts(NamedTuple):
@@ -109,7 +107,6 @@ def _mended(tree: exp.Expr, source: str, target: str, facts: _Facts) -> exp.Expr
             tree = parse(write_on_lines(tree, start), start)[0]
         context = rules.Context(start, end, tables)
         statements.standardize(tree, context)
-        nested.note_index_bases(tree, start)
         inference.annotate(tree, start, tables, read(facts.variables))
         names.name_outputs(tree, start)
         tree = rules.apply(tree, context)

@@ -1,27 +1,22 @@
 """What the rest of nbtools may ask of a database."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar
+
+lazy import pandas as pd
 
 from nbtools.engines import sqltext
 from nbtools.engines.changes import Changes
 from nbtools.engines.relation import STATE_SCHEMA, Column, Relation, Rows, quote
 from nbtools.engines.worker import Worker
 from nbtools.errors import Error
+lazy from nbtools.inputs.rows import FileRows
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from nbtools.inputs.rows import FileRows
-
-T = TypeVar("T")
 _TRANSACTION_WORDS = frozenset({"begin", "start", "commit", "end"})
 _temp_numbers = itertools.count(1)
 
@@ -59,7 +54,7 @@ class Engine(ABC):
     def changes(self) -> Changes:
         return Changes(self)
 
-    def work(self, job: Callable[[], T], tick: Callable[[], None] | None = None) -> T:
+    def work[T](self, job: Callable[[], T], tick: Callable[[], None] | None = None) -> T:
         """Run `job` as one command: alone on the connection, and stoppable. Calls may nest."""
         if self.worker.is_current:
             return job()

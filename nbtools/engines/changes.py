@@ -4,18 +4,13 @@ The classes here need only `create_table`, so they serve an engine that can do n
 replace whole tables. An engine with DML overrides them to touch only the rows concerned.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from nbtools.engines.identity import identity
 from nbtools.engines.relation import Column, Relation
-
-if TYPE_CHECKING:
-    from nbtools.engines.base import Engine
+lazy from nbtools.engines.base import Engine
 
 BATCH_SUFFIX = "__dbt_tmp"
 

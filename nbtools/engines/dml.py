@@ -1,7 +1,5 @@
 """Which table a statement writes, and the clauses that say which of its rows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -125,7 +123,7 @@ class Write:
         if words[joins[0]] == "using":
             columns = [token.text for token in tokens(condition) if token.kind == "name"]
             condition = " and ".join(f"{alias.text}.{c} = {self.alias}.{c}" for c in columns)
-        clauses = tuple(map(self._when, whens, [*whens[1:], end]))
+        clauses = tuple(map(self._when, whens, [*whens[1:], end], strict=False))
         return Merge(self._between(using, joins[0]), alias.text, condition, clauses)
 
     def _when(self, start: int, end: int) -> When:

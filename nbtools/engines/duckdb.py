@@ -1,15 +1,14 @@
 """The default engine: DuckDB, in this process."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import duckdb
+lazy import pandas as pd
 
 from nbtools.engines import sqltext
 from nbtools.engines.base import DatabaseError, Engine
@@ -19,13 +18,9 @@ from nbtools.engines.duckdb_changes import DuckDBChanges
 from nbtools.engines.duckdb_errors import cannot_open, refusal
 from nbtools.engines.relation import STATE_SCHEMA, Column, Relation, RelationKind, Rows
 from nbtools.errors import Error
+lazy from nbtools.dialects import functions
+lazy from nbtools.inputs.rows import FileRows
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from nbtools.inputs.rows import FileRows
-
-T = TypeVar("T")
 Connection = duckdb.DuckDBPyConnection
 _FEWEST_WORTH_A_LISTING = 20  # each name that fails to bind searches the catalog for a near one
 _BEGINS = re.compile(r"\b(begin|start)\b", re.IGNORECASE)
@@ -220,7 +215,7 @@ class DuckDB(Engine):
         if self._owns_connection:
             self._connection.close()
 
-    def _send(self, _sql: str, _read: Callable[[Connection], T], *, tracked: bool = True) -> T:
+    def _send[T](self, _sql: str, _read: Callable[[Connection], T], *, tracked: bool = True) -> T:
         # DuckDB would take a local named like a missing table for a frame: hence the underscores.
         self.worker.check()
         self._define_functions(_sql)
@@ -240,8 +235,6 @@ class DuckDB(Engine):
     def _define_functions(self, sql: str) -> None:
         """Those written in Python cost an import, so they wait for SQL that calls one."""
         if not self._has_functions and "farm_fingerprint(" in sql.lower():
-            from nbtools.dialects import functions
-
             functions.register(self._connection)
             self._has_functions = True
 

@@ -5,8 +5,6 @@ transaction, so names are bound on a second cursor. That cursor sees only what i
 names that the open transaction has touched are looked up the slow way.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -115,7 +113,7 @@ def _changes_catalog(sql: str) -> bool:
 
 
 def columns_of(bound: duckdb.DuckDBPyRelation) -> tuple[Column, ...]:
-    return tuple(map(Column, bound.columns, map(str, bound.types)))
+    return tuple(map(Column, bound.columns, map(str, bound.types), strict=False))
 
 
 def matches(column: str, name: str) -> str:

@@ -10,8 +10,6 @@ Triggers would not do: a table that has one refuses MERGE, and they report a row
 UPDATE ... FROM matches it twice.
 """
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """DuckDB's exceptions, reworded as ours."""
 
-from __future__ import annotations
-
 import re
 
 import duckdb

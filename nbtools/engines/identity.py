@@ -4,13 +4,9 @@
 collation. A value's *identity* is a list of expressions that are all equal only for equal values.
 """
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from nbtools.engines.base import Engine
+lazy from nbtools.engines.base import Engine
 
 _FAMILIES = {
     "integer": r"u?(tiny|small|big|huge)?int(eger)?",

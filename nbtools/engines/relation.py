@@ -1,12 +1,10 @@
 """Names of tables and views, and the shape of what a query returns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-RelationKind = Literal["table", "view"]
+type RelationKind = Literal["table", "view"]
 STATE_SCHEMA = "_nbtools"
 
 

@@ -1,7 +1,5 @@
 """The little that must be known of SQL's spelling to handle it without parsing it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

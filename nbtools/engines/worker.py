@@ -4,15 +4,12 @@ A long query ignores SIGINT, and a KeyboardInterrupt can land inside the very ha
 roll back. So the job runs on a thread of its own, while the caller only waits and interrupts.
 """
 
-from __future__ import annotations
-
 import contextlib
 import contextvars
 import threading
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+lazy import ctypes
 
-T = TypeVar("T")
 _TICK_SECONDS = 0.1
 
 
@@ -49,7 +46,7 @@ class Worker:
         finally:
             self._in_user_code = False
 
-    def run(self, job: Callable[[], T], tick: Callable[[], None] | None = None) -> T:
+    def run[T](self, job: Callable[[], T], tick: Callable[[], None] | None = None) -> T:
         """Return what `job` returns, calling `tick` on this thread now and then meanwhile."""
         results: list[T] = []
         failures: list[BaseException] = []
@@ -92,8 +89,6 @@ class Worker:
 
 
 def _raise_in(thread: threading.Thread) -> None:
-    import ctypes
-
     ctypes.pythonapi.PyThreadState_SetAsyncExc(
         ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Stopped)
     )

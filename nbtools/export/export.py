@@ -1,7 +1,5 @@
 """Which files a notebook's definitions and data become."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

@@ -1,7 +1,5 @@
 """What a node's SQL reads that dbt's graph would not know of: frames, bare tables and files."""
 
-from __future__ import annotations
-
 import glob
 import re
 from collections.abc import Iterator

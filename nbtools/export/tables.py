@@ -1,7 +1,5 @@
 """A table as a CSV file from which dbt gets the same values back."""
 
-from __future__ import annotations
-
 import re
 from typing import Any, NamedTuple
 

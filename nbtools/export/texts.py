@@ -1,7 +1,5 @@
 """A cell's text as a file's. A notebook may define a thing twice, which dbt refuses."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

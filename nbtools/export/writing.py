@@ -1,7 +1,5 @@
 """Writing an export's files, and sparing every file that is somebody's own work."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Mapping

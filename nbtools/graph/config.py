@@ -1,7 +1,5 @@
 """dbt's config: its keys and defaults, and how its layers combine."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,7 +7,7 @@ from typing import Any
 
 from nbtools.errors import Error
 
-Config = Mapping[str, Any]
+type Config = Mapping[str, Any]
 HOOKS = ("pre-hook", "post-hook")
 _SPELLINGS = {"pre_hook": "pre-hook", "post_hook": "post-hook", "project": "database"}
 _ACCUMULATED = frozenset({*HOOKS, "tags", "packages"})

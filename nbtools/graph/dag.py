@@ -4,8 +4,6 @@ Edges are found from names when asked for, and remembered until the graph's shap
 edit to a model's SQL costs the same in a project of any size.
 """
 
-from __future__ import annotations
-
 import graphlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator

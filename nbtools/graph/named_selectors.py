@@ -1,7 +1,5 @@
 """selectors.yml: selections that have a name, and may be the default."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -25,7 +23,7 @@ def select(
         return selector.select(words, unwanted)
     try:
         chosen = _Evaluation(selector, named).by_name(names[0])
-    except (AttributeError, KeyError, TypeError, RecursionError):
+    except AttributeError, KeyError, TypeError, RecursionError:
         raise Error(
             f"The selector {names[0]} is not as dbt defines one, or names itself."
         ) from None

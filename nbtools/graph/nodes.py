@@ -1,14 +1,12 @@
 """A node: a value that knows where it came from, and does no I/O."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from nbtools.errors import Origin
 
-Kind = Literal[
+type Kind = Literal[
     "model",
     "seed",
     "snapshot",

@@ -1,7 +1,5 @@
 """dbt's node selection: a space is a union, a comma an intersection, and + follows the graph."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -13,7 +11,7 @@ from nbtools.errors import Error, did_you_mean
 from nbtools.graph.dag import Graph
 from nbtools.graph.nodes import Node, version_order
 
-Method = Callable[[Node, str], bool]
+type Method = Callable[[Node, str], bool]
 INDIRECT_MODES = ("eager", "cautious", "buildable", "empty")
 NAMED_BY_KIND = ("exposure", "metric", "saved_query", "semantic_model", "unit_test")
 _TERM = re.compile(
@@ -132,13 +130,13 @@ def _path(node: Node, value: str) -> bool:
     if "**" in patterns:
         at = patterns.index("**")
         rest = patterns[at + 1 :]
-        is_below = all(map(fnmatchcase, steps, patterns[:at]))
+        is_below = all(map(fnmatchcase, steps, patterns[:at], strict=False))
         return is_below and any(_starts_with(steps[n:], rest) for n in range(at, len(steps)))
     return _starts_with(steps, patterns)
 
 
 def _starts_with(steps: tuple[str, ...], patterns: tuple[str, ...]) -> bool:
-    return len(steps) >= len(patterns) and all(map(fnmatchcase, steps, patterns))
+    return len(steps) >= len(patterns) and all(map(fnmatchcase, steps, patterns, strict=False))
 
 
 def _file(node: Node, value: str) -> bool:

@@ -1,7 +1,5 @@
 """Words that are one slip of the fingers from a real key or value."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 

@@ -1,13 +1,11 @@
 """Finding a node as SQLX does: by its table's name, with or without the schema and project."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.graph.nodes import REFERABLE_KINDS, Node, Ref, TableName
 
-Place = tuple[str, ...]
+type Place = tuple[str, ...]
 
 
 class Tables:

@@ -1,13 +1,11 @@
 """The body of a unit test's node."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from nbtools.graph.nodes import Ref
 
-Fixture = str | list[dict[str, Any]]  # a select, or rows by column name
+type Fixture = str | list[dict[str, Any]]  # a select, or rows by column name
 
 
 class UnitTest(NamedTuple):

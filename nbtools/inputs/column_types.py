@@ -1,7 +1,5 @@
 """Types for columns of text. The first rows propose a type, and every row must bear it out."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field

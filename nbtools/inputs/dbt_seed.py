@@ -1,7 +1,5 @@
 """A seed of a dbt project, with the types that dbt would give it."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import re

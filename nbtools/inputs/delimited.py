@@ -1,7 +1,5 @@
 """CSV and its kin, as people and spreadsheets save them."""
 
-from __future__ import annotations
-
 import contextlib
 import csv
 import itertools

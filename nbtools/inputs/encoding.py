@@ -1,9 +1,9 @@
 """A user's file as text. Every one that we read is decoded here."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
+
+lazy import chardet
 
 from nbtools.errors import Error, Origin
 
@@ -53,8 +53,6 @@ def with_plain_line_ends(text: str) -> str:
 
 
 def _detected(data: bytes) -> str:
-    import chardet
-
     found = chardet.detect(
         data, max_bytes=len(data) + 1, include_encodings=_RECOGNISED, compat_names=False
     )

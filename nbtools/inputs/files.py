@@ -1,7 +1,5 @@
 """A data file of any kind that `seed` takes, read by its extension."""
 
-from __future__ import annotations
-
 import csv
 import gzip
 import shutil
@@ -11,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import duckdb
+lazy from python_calamine import CalamineError, CalamineWorkbook
 
 from nbtools.errors import Error, Origin
 from nbtools.inputs.column_types import iso_types
@@ -83,8 +82,6 @@ def _tabbed(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
 
 def _workbook(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
     """A sheet goes through CSV, since it has the same titles, blank rows and typed-in dates."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names

@@ -1,14 +1,12 @@
 """pandas, Polars and Arrow frames, recognised without importing any of them."""
 
-from __future__ import annotations
-
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
+lazy import pandas as pd
 
 from nbtools.errors import Error
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _FRAME_CLASSES = {
     "pandas": ("DataFrame",),
@@ -72,9 +70,6 @@ def _column_name(label: object) -> str:
 
 
 def _retyped(column: pd.Series[Any]) -> pd.Series[Any]:
-    import numpy as np
-    import pandas as pd
-
     if isinstance(column.dtype, pd.CategoricalDtype):  # an ENUM would refuse the next batch
         return _retyped(pd.Series(np.asarray(column)))
     if isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype):

@@ -1,7 +1,5 @@
 """Where the table is in a delimited file: its delimiter, its header and what stands above it."""
 
-from __future__ import annotations
-
 import csv
 import itertools
 import re

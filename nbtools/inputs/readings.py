@@ -1,7 +1,5 @@
 """The ways in which text can spell a typed value. Patterns suit both Python and DuckDB."""
 
-from __future__ import annotations
-
 from functools import reduce
 from typing import NamedTuple
 

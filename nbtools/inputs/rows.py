@@ -1,7 +1,5 @@
 """What reading a file gives, and the options that say how to read it."""
 
-from __future__ import annotations
-
 import functools
 import re
 import tempfile

@@ -1,7 +1,5 @@
 """Stop, for the reading that goes on outside the engine's own connection."""
 
-from __future__ import annotations
-
 import contextlib
 import threading
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Reading YAML, with errors at the user's line."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

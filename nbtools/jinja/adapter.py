@@ -1,19 +1,15 @@
 """dbt's `adapter`. While parsing it knows nothing; while running it asks the engine."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.engines import relation as engines
 from nbtools.errors import Error
 from nbtools.jinja.context import BoundMacro
 from nbtools.jinja.relation import Column, Relation, is_stored, located
 from nbtools.jinja.table import Table
-
-if TYPE_CHECKING:
-    from nbtools.jinja.phase import NodeContext
-    from nbtools.jinja.running import RunContext
+lazy from nbtools.jinja.phase import NodeContext
+lazy from nbtools.jinja.running import RunContext
 
 _PARENT_ADAPTERS = {"redshift": ["postgres"], "databricks": ["spark"]}
 

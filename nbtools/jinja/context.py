@@ -1,13 +1,11 @@
 """The names that a template sees, and the rendering of templates and macros against them."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import FrameType, SimpleNamespace
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import jinja2
 
@@ -19,7 +17,6 @@ from nbtools.jinja.observer import Observer, Place
 from nbtools.jinja.scope import NOT_SET, Scope
 from nbtools.jinja.template import Rendered, Template
 
-T = TypeVar("T")
 _HAS_JINJA = re.compile(r"\{[{%#]")
 _STEPS_A_CALL = 10
 _METADATA_PREFIX = "DBT_ENV_CUSTOM_ENV_"
@@ -125,7 +122,7 @@ class Context:
         context.vars.update(own)
         return compiled.root_render_func(context), context
 
-    def _guarded(self, run: Callable[[], T], origin: Origin | None) -> T:
+    def _guarded[T](self, run: Callable[[], T], origin: Origin | None) -> T:
         token = sandbox.rendering.set(self)
         try:
             return run()

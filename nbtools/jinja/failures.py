@@ -1,11 +1,8 @@
 """Whatever goes wrong in a template, told as an error at the user's own line."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from types import FrameType
-from typing import TYPE_CHECKING
 
 import jinja2
 
@@ -15,9 +12,7 @@ from nbtools.jinja.macros import Macro
 from nbtools.jinja.observer import Place
 from nbtools.jinja.sandbox import Sandbox
 from nbtools.jinja.scope import Scope
-
-if TYPE_CHECKING:
-    from nbtools.jinja.context import Context
+lazy from nbtools.jinja.context import Context
 
 _UNDEFINED = re.compile(r"'(\w+)' is undefined")
 _NOT_IN_PACKAGE = re.compile(r"'nbtools\.[\w.]*Package object' has no attribute '(\w+)'")

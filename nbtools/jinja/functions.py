@@ -1,7 +1,5 @@
 """The names in dbt's context that need nothing of the project."""
 
-from __future__ import annotations
-
 import datetime
 import itertools
 import json
@@ -12,6 +10,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
 import yaml
+lazy import pytz
 
 from nbtools.errors import Error
 from nbtools.jinja import patterns
@@ -36,7 +35,7 @@ def _or_default(convert: Callable[..., Any]) -> Callable[..., Any]:
     def attempt(value: Any, default: Any = None, **options: Any) -> Any:
         try:
             return convert(value, **options)
-        except (TypeError, ValueError, yaml.YAMLError):
+        except TypeError, ValueError, yaml.YAMLError:
             return default
 
     return attempt
@@ -98,8 +97,6 @@ class Modules:
 
     @cached_property
     def pytz(self) -> SimpleNamespace:
-        import pytz
-
         return _members(pytz, [*pytz.__all__, "UTC"])
 
 

@@ -1,7 +1,5 @@
 """One use of a generic test: a macro, called with arguments that YAML gave."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

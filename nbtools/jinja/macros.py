@@ -1,7 +1,5 @@
 """Macros as their authors wrote them, and which one a name means."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Nodes as the plain dicts that templates know as `model` and `graph`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from copy import deepcopy
 from hashlib import sha256

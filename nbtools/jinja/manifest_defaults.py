@@ -1,12 +1,10 @@
 """The keys that dbt's manifest has even where YAML says nothing. Packages read them unguarded."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time
 from typing import Any
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 
 def completed(kind: str, entry: Entry) -> Entry:

@@ -1,7 +1,5 @@
 """A way to watch a template render. An ordinary run has no observer, and pays nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 

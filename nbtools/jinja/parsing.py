@@ -1,7 +1,5 @@
 """The parse phase: a template is rendered only to learn its config and what it refers to."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any

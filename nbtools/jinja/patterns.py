@@ -4,8 +4,6 @@ Python's engine has no timeout, and off the main thread it cannot be interrupted
 could backtrack for long is first tried in a child process, which ends itself at the limit.
 """
 
-from __future__ import annotations
-
 import atexit
 import contextlib
 import re
@@ -13,12 +11,11 @@ import sys
 import threading
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import pickle
+lazy from subprocess import DEVNULL, PIPE, Popen
 
 from nbtools.errors import Error
-
-if TYPE_CHECKING:
-    from subprocess import Popen
 
 SECONDS = 5.0
 _SAFE_STEPS = 10**8
@@ -67,8 +64,6 @@ def _may_take_long(pattern: str, text: str) -> bool:
 
 
 def _ends(pattern: re.Pattern[str], method: str, text: str) -> bool:
-    import pickle
-
     with _one_at_a_time:
         child, answer = _child(), b""
         assert child.stdin and child.stdout
@@ -85,8 +80,6 @@ def _ends(pattern: re.Pattern[str], method: str, text: str) -> bool:
 
 @cache
 def _child() -> Popen[bytes]:
-    from subprocess import DEVNULL, PIPE, Popen
-
     command = [sys.executable, "-I", "-S", "-c", _CHILD]
     # In a session of its own, since Jupyter's Stop goes to the kernel's whole process group.
     child = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, start_new_session=True)

@@ -1,7 +1,5 @@
 """What a node's template sees in either phase. `parsing` and `running` fill in the rest."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property

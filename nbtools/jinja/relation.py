@@ -1,11 +1,11 @@
 """dbt's Relation and Column, as macros know them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
+
+lazy import duckdb
 
 from nbtools.engines import relation as engines
 from nbtools.errors import Error
@@ -206,8 +206,6 @@ class Column:
     def fields(self) -> list[Column]:
         if not self.is_struct() or self.dtype.endswith("]"):
             return []
-        import duckdb
-
         return [Column(name, str(kind)) for name, kind in duckdb.sqltype(self.dtype).children]
 
     def flatten(self) -> list[Column]:

@@ -1,7 +1,5 @@
 """The run phase: refs are real relations, and queries reach the database."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What a running template can reach beyond the project's text: the database and the notebook."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,6 +11,7 @@ from nbtools.graph.dag import Graph
 from nbtools.graph.nodes import Node
 from nbtools.inputs import frames
 from nbtools.jinja.scope import Scope
+lazy from nbtools import dialects
 
 
 class Batch(NamedTuple):
@@ -49,8 +48,6 @@ class Runtime:
         engine = self.engine
         if dialect in (None, engine.dialect):
             return sql
-        from nbtools import dialects
-
         if dialect == "bigquery":
             engine.use_utc()
 

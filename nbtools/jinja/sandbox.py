@@ -1,7 +1,5 @@
 """The Jinja environments: sandboxed, with dbt's filters, and with limits on time and size."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -173,7 +171,7 @@ def _cast(name: str, kinds: tuple[type, ...]) -> Callable[..., Any]:
             return str(value)
         try:
             result = ast.literal_eval(str(value))
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             result = value
         if kinds and type(result) not in kinds:
             raise Error(f"{name} cannot convert {value!r}.")

@@ -1,7 +1,5 @@
 """Finding the tags of a template, several times faster than Jinja's lexer reads them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

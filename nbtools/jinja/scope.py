@@ -1,7 +1,5 @@
 """What every template of a project can see: its settings, vars, macros and target."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterable, Mapping
@@ -12,7 +10,7 @@ from typing import Any
 from nbtools.errors import SECRET_PREFIX
 from nbtools.jinja.macros import Library
 
-NOT_SET: Any = object()
+NOT_SET: Any = sentinel("NOT_SET")
 NOTEBOOK = "notebook"  # the project's name, until it is given one
 
 

@@ -1,7 +1,5 @@
 """A query's result, with the part of agate's interface that macros use."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
@@ -10,7 +8,7 @@ from typing import Any
 
 from nbtools.engines.relation import Rows
 
-Names = str | Sequence[str]
+type Names = str | Sequence[str]
 _AGATE_TYPES = {
     "int": "Integer",
     "Decimal": "Number",
@@ -52,7 +50,7 @@ class Keyed(Sequence[Any]):
         return self._keys
 
     def items(self) -> tuple[tuple[str, Any], ...]:
-        return tuple(zip(self._keys or (), self._values, strict=False))
+        return tuple(zip(self._keys or (), self._values, strict=True))
 
     def get(self, key: Any, default: Any = None) -> Any:
         try:
@@ -151,7 +149,8 @@ class Table(Sequence[Row]):
         lines = [["" if value is None else str(value) for value in row] for row in shown]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
-        self._say("\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines))
+        padded = (map(str.ljust, line, widths, strict=True) for line in lines)
+        self._say("\n".join(f"| {' | '.join(cells)} |" for cells in padded))
         return ""
 
 

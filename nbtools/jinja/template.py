@@ -6,8 +6,6 @@ is the same from edit to edit and among similar models, and is compiled once. Th
 know their place, which maps the output back to the user's text for nothing.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from functools import cached_property

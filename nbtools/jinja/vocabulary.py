@@ -1,7 +1,5 @@
 """The names that a template's author may write, for completion and help."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,21 +1,17 @@
 """What dbt leaves in target/, for the tools that read it: compiled SQL and run_results.json."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.engines.relation import Relation
 from nbtools.errors import scrub
 from nbtools.graph.nodes import REFERABLE_KINDS, Node
 from nbtools.jinja.functions import DBT_VERSION
 from nbtools.results.run import NodeResult
-
-if TYPE_CHECKING:
-    from nbtools.load.workspace import Workspace
+lazy from nbtools.load.workspace import Workspace
 
 _SCHEMA = "https://schemas.getdbt.com/dbt/run-results/v6.json"
 

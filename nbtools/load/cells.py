@@ -1,7 +1,5 @@
 """The kinds of cell: the flags that each magic takes, and the definition that its text holds."""
 
-from __future__ import annotations
-
 import argparse
 import re
 from collections.abc import Mapping, Sequence

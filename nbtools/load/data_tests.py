@@ -1,7 +1,5 @@
 """Generic tests, from the YAML that applies them. Their names and ids are dbt's."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

@@ -1,14 +1,12 @@
 """SQLX cells, includes and Dataform workspaces, as nodes of the same graph as dbt's."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.errors import Error, Origin
 from nbtools.graph import config as configs
@@ -20,10 +18,8 @@ from nbtools.sqlx.compiler import compile_files
 from nbtools.sqlx.linker import link, wants_assertions
 from nbtools.sqlx.settings import Settings, notebook_settings
 from nbtools.sqlx.unit import Body, Unit, as_ref
-
-if TYPE_CHECKING:
-    from nbtools.load.parser import Parser
-    from nbtools.load.workspace import Workspace
+lazy from nbtools.load.parser import Parser
+lazy from nbtools.load.workspace import Workspace
 
 _KINDS: dict[str, Kind] = {"declaration": "source", "assertion": "test", "test": "test"}
 _NO_EFFECT = ("tags", "description", "columns", "assertions")  # on rows

@@ -1,20 +1,15 @@
 """An opened Dataform workspace. It is one definition, since its files are compiled together."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nbtools.errors import Origin
 from nbtools.load.definitions import Definition
 from nbtools.load.folder import Folder
 from nbtools.load.profile import Choice, stand_in, without_profile
 from nbtools.sqlx.files import WorkspaceReader
-
-if TYPE_CHECKING:
-    from nbtools.load.workspace import Workspace
+lazy from nbtools.load.workspace import Workspace
 
 _PROJECT_ID = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)+")
 

@@ -1,10 +1,8 @@
 """An opened dbt project, whose files are kept in step with a workspace."""
 
-from __future__ import annotations
-
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.inputs.encoding import read_origin
 from nbtools.inputs.stamps import CLOCK_TICK_NS, Stamp, stamp_if_any
@@ -15,10 +13,7 @@ from nbtools.load.folder import Folder
 from nbtools.load.profile import Choice, read_profile
 from nbtools.load.project_files import PROJECT_FILE, File, Package, rendered
 from nbtools.load.properties import named_list
-
-if TYPE_CHECKING:
-    from nbtools.load.workspace import Workspace
-
+lazy from nbtools.load.workspace import Workspace
 
 _SELECTORS_FILE = "selectors.yml"
 

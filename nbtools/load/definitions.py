@@ -1,7 +1,5 @@
 """A definition: one cell or file, as it was written. Nodes are derived from these."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The nodes that each kind of definition gives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from importlib import import_module
@@ -16,7 +14,7 @@ from nbtools.load import data_tests
 from nbtools.load.parser import Parser, section_of
 from nbtools.load.properties import ENTRY
 
-Deriver = Callable[[Parser], Iterable[Node]]
+type Deriver = Callable[[Parser], Iterable[Node]]
 RUN_HOOKS = ("on-run-start", "on-run-end")
 
 

@@ -1,7 +1,5 @@
 """The words of a magic's line or a command, and the flags that several of them share."""
 
-from __future__ import annotations
-
 import argparse
 import re
 import shlex

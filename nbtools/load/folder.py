@@ -1,20 +1,19 @@
 """What every kind of opened project has, and which kind a path is."""
 
-from __future__ import annotations
-
 import os
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.load.profile import Choice, Profile, stand_in
 from nbtools.load.project_files import PROJECT_FILE
 from nbtools.sqlx import SETTINGS_FILES
-
-if TYPE_CHECKING:
-    from nbtools.engines.base import Engine
-    from nbtools.load.workspace import Workspace
+lazy from nbtools.engines.base import Engine
+lazy from nbtools.load.dataform_folder import DataformFolder
+lazy from nbtools.load.dbt_folder import DbtFolder
+lazy from nbtools.load.notebook import NotebookFolder
+lazy from nbtools.load.workspace import Workspace
 
 
 class Folder(ABC):
@@ -79,17 +78,11 @@ def _folder(given: Path, choice: Choice) -> Folder:
         beside = (str(given.with_name(other.name)) for other in path.parent.glob("*"))
         raise Error(f"There is no project at {given}.", hint=did_you_mean(str(given), beside))
     if path.suffix.lower() == ".ipynb":
-        from nbtools.load.notebook import NotebookFolder
-
         return NotebookFolder(path, choice, _folder)
     root = path.parent if path.name in (PROJECT_FILE, *SETTINGS_FILES) else path
     if (root / PROJECT_FILE).is_file():
-        from nbtools.load.dbt_folder import DbtFolder
-
         return DbtFolder(root, choice)
     if is_project(root):
-        from nbtools.load.dataform_folder import DataformFolder
-
         return DataformFolder(root, choice)
     below = [str(given / inner.name) for inner in sorted(root.glob("*")) if is_project(inner)]
     raise Error(

@@ -1,13 +1,11 @@
 """A saved notebook as a project: what its nbtools cells define. No cell is run."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.errors import Error, Origin
 from nbtools.inputs.encoding import read_origin
@@ -15,9 +13,8 @@ from nbtools.load import cells, flags, seeds
 from nbtools.load.definitions import Definition, Key
 from nbtools.load.folder import Folder
 from nbtools.load.profile import MEMORY, Choice, stand_in, without_profile
-
-if TYPE_CHECKING:
-    from nbtools.load.workspace import Workspace
+lazy from nbtools.inputs.files import is_data_file
+lazy from nbtools.load.workspace import Workspace
 
 _CELL_MAGIC = re.compile(r"\s*%%(?:nb\s+)?(\w+)(.*)\n?")
 _COMMAND = re.compile(r"^%nb[ \t]+(seed|connect|open|drop)[ \t]+(.*)", re.MULTILINE)
@@ -101,8 +98,6 @@ class _Contents:
         self.definitions[definition.key] = definition
 
     def _seed(self, words: list[str]) -> None:
-        from nbtools.inputs.files import is_data_file
-
         parser = flags.Flags("%nb seed", None).with_flags((seeds.NAME_FLAG, *seeds.READING_FLAGS))
         args, others = parser.parse_known_args(words)
         config = flags.given(args, seeds.READING_FLAGS)
@@ -140,5 +135,5 @@ def _code_cells(origin: Origin) -> Iterator[tuple[int, str]]:
             tags = cell.get("metadata", {}).get("tags", ())
             if cell["cell_type"] == "code" and "raises-exception" not in tags:
                 yield number, "".join(cell["source"])
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except ValueError, KeyError, TypeError, AttributeError, RecursionError:
         raise Error("This is not a Jupyter notebook.", origin=Origin(origin.label)) from None

@@ -1,7 +1,5 @@
 """The packages that a dbt project uses: those installed, and those named by a local path."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Mapping

@@ -1,10 +1,8 @@
 """Deriving one node: its properties, its config from every layer, its refs and its place."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools import dialects
 from nbtools.errors import Error, Origin
@@ -17,9 +15,7 @@ from nbtools.jinja.parsing import ParseContext
 from nbtools.jinja.scope import digest
 from nbtools.load.definitions import Definition
 from nbtools.load.properties import ENTRY
-
-if TYPE_CHECKING:
-    from nbtools.load.workspace import Workspace
+lazy from nbtools.load.workspace import Workspace
 
 SECTION_OF = {"analysis": "analyses", "test": "data_tests", "saved_query": "saved_queries"}
 _UNRENDERED = frozenset({"tests", "data_tests", *configs.HOOKS, "pre_hook", "post_hook"})

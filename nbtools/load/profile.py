@@ -1,7 +1,5 @@
 """profiles.yml: which database a project is built in. Only a local DuckDB is connected to."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -81,7 +79,7 @@ def read_profile(root: Path, project_profile: str, choice: Choice) -> Profile:
         return _standing_in(root, choice, name, target, why)
     try:
         return _duckdb_profile(root, name, target, output, choice.database)
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         message = f"The settings, secrets or attach of target {target} are not as dbt has them."
         raise Error(message, origin=origin, line=origin.line_of(target)) from None
     except Error as error:

@@ -1,12 +1,12 @@
 """The files of one dbt project or package, and the definition that each holds."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+
+lazy from pathspec import GitIgnoreSpec
 
 from nbtools.errors import Error, Origin
 from nbtools.inputs.encoding import read_origin
@@ -108,8 +108,6 @@ class Package:
     def _is_ignored(self) -> Callable[[str], bool] | None:
         if not (self.root / ".dbtignore").is_file():
             return None
-        from pathspec import GitIgnoreSpec
-
         patterns = read_origin(self.root / ".dbtignore", self.label(".dbtignore")).text
         return GitIgnoreSpec.from_lines(patterns.splitlines()).match_file
 
@@ -119,7 +117,7 @@ class Package:
         """This runs before every command, so it makes no Path and opens no file."""
         try:
             entries = sorted(os.scandir(f"{self.root}/{folder}"), key=lambda entry: entry.name)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return
         except OSError as error:
             raise Error(f"The folder cannot be read: {error}.") from None

@@ -1,7 +1,5 @@
 """A properties file, split into one definition for each thing that it describes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -92,7 +90,7 @@ def _misshapen(message: str, word: Any, origin: Origin, hint: str = "") -> Error
     return Error(message, origin=origin, line=origin.line_of(str(word)), hint=hint)
 
 
-Split = Iterator[tuple[str, dict[str, Any]]]
+type Split = Iterator[tuple[str, dict[str, Any]]]
 
 
 def _whole(entry: dict[str, Any], origin: Origin) -> Split:

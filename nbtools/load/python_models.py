@@ -1,7 +1,5 @@
 """A Python model's refs and config, which dbt reads from its source without running it."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """What to tell the user about a cell that builds nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 
 from nbtools.errors import Error

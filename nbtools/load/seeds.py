@@ -1,7 +1,5 @@
 """A seed that is given by hand: a file's path, or a frame."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

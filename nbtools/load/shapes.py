@@ -1,7 +1,5 @@
 """The shapes that dbt's YAML must have, checked once so that no reader need doubt them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from datetime import date
 from typing import Any

@@ -1,7 +1,5 @@
 """A unit test, with its fixtures read."""
 
-from __future__ import annotations
-
 import csv
 import io
 from collections.abc import Iterator, Mapping

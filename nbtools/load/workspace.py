@@ -4,8 +4,6 @@ Deriving a definition notes what it read: macros, vars, YAML entries. When one o
 just its readers are derived again.
 """
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

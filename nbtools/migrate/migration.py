@@ -1,13 +1,11 @@
 """`migrate`: rewrite a script, and set up its comparison with the models."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from nbtools import dialects
 from nbtools.dialects.tokens import DIALECTS
@@ -29,8 +27,7 @@ from nbtools.run.session import Session
 
 LONGEST_SCRIPT = 2_000_000  # characters
 
-T = TypeVar("T")
-Check = str | Iterable[str] | Mapping[str, str] | None
+type Check = str | Iterable[str] | Mapping[str, str] | None
 
 
 class Host(Protocol):
@@ -38,7 +35,7 @@ class Host(Protocol):
 
     workspace: Workspace
 
-    def work(self, task: Callable[[Session], T], /) -> T: ...
+    def work[T](self, task: Callable[[Session], T], /) -> T: ...
 
 
 @dataclass(frozen=True)

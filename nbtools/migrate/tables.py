@@ -1,7 +1,5 @@
 """What is known of a table apart from its rows, and how the user's database is asked for it."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Mapping

@@ -1,12 +1,12 @@
 """What all results share, and the two that others are made of."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from nbtools.errors import scrub
+lazy from nbtools import views
+lazy from nbtools.views import display
 
 
 def shortened(text: str, longest: int = 60) -> str:
@@ -24,18 +24,12 @@ class Result:
         return 0
 
     def __repr__(self) -> str:
-        from nbtools import views
-
         return views.text(self)
 
     def _repr_html_(self) -> str:
-        from nbtools import views
-
         return views.html(self)
 
     def _ipython_display_(self) -> None:
-        from nbtools.views import display
-
         display.show(self)
 
 

@@ -4,33 +4,29 @@ A *change table* holds them. Its columns are `kind`, `changed` (for an update, o
 1 where the value differs), and `old_I` and `new_I` for the I-th column of the diff.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol
+
+lazy import pandas as pd
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.results.base import Result
 from nbtools.results.paging import holds, order_by
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 KINDS = ("inserted", "updated", "deleted")
 SAMPLE_ROWS = 6
 # Longer diffs are paged in the order they are stored in, until a sort is asked for.
 _MOST_ROWS_SORTED_UNASKED = 100_000
 
-T = TypeVar("T")
-Texts = tuple[str | None, ...]
+type Texts = tuple[str | None, ...]
 
 
 class Reader(Protocol):
     """As much of an engine as it takes to read a change table."""
 
-    def work(self, job: Callable[[], T], /) -> T: ...
+    def work[T](self, job: Callable[[], T], /) -> T: ...
     def rows(self, sql: str, /) -> Sequence[tuple[Any, ...]]: ...
     def frame(self, sql: str, /) -> pd.DataFrame: ...
     def literal(self, text: str, /) -> str: ...

@@ -1,7 +1,5 @@
 """How a table differs from its full refresh, and why."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """What `help` gives."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from nbtools.results.base import Result

@@ -1,7 +1,5 @@
 """A model's past runs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 

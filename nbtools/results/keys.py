@@ -1,18 +1,17 @@
 """What a surrogate key makes of some rows: each step, its duplicates and its collisions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+lazy import pandas as pd
 
 from nbtools.errors import Error
 from nbtools.results.base import Heading, Result, Table
 from nbtools.results.paging import PageRequest, Rows
 from nbtools.results.trace import Dispatch
 
-if TYPE_CHECKING:
-    import pandas as pd
+type ReadFrame = Callable[[], pd.DataFrame]
 
 NULLS_AS_EMPTY = "surrogate_key_treat_nulls_as_empty_strings"
 
@@ -86,8 +85,8 @@ class Key:
     duplicate_rows: Rows = field(repr=False)
     colliding_rows: Rows = field(repr=False)
     steps: Callable[[Values], Steps] = field(repr=False)  # for any values, given as text
-    read_collisions: Callable[[], pd.DataFrame] = field(repr=False)
-    read_duplicates: Callable[[], pd.DataFrame] = field(repr=False)
+    read_collisions: ReadFrame = field(repr=False)
+    read_duplicates: ReadFrame = field(repr=False)
 
     @property
     def is_unique(self) -> bool:
@@ -122,8 +121,6 @@ class Keys(Result):
         return self._stacked([key.read_duplicates() for key in self.keys])
 
     def _stacked(self, frames: list[pd.DataFrame]) -> pd.DataFrame:
-        import pandas as pd
-
         if len(frames) == 1:
             return frames[0]
         # As objects, so that a field which another key lacks does not turn whole numbers to floats.

@@ -1,7 +1,5 @@
 """The graph of a project's nodes, and the paths of one column through it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A script as models: what each statement became, and how the two compare."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,8 +7,8 @@ from typing import Literal
 
 from nbtools.results.base import Result, Table
 
-Status = Literal["converted", "no effect", "not converted"]
-Outcome = Literal["equal", "different", "script failed", "random", "chance", "overflow"]
+type Status = Literal["converted", "no effect", "not converted"]
+type Outcome = Literal["equal", "different", "script failed", "random", "chance", "overflow"]
 
 
 @dataclass(frozen=True)

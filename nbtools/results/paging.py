@@ -1,7 +1,5 @@
 """Paging, sorting and searching in SQL, so that only the page on show reaches Python."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

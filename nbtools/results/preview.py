@@ -1,7 +1,5 @@
 """A look at some rows: the first few, a way to page through the rest, and each column's profile."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

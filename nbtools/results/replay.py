@@ -1,7 +1,5 @@
 """A model's life, batch by batch."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

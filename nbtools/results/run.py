@@ -1,7 +1,5 @@
 """What building nodes gives."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
@@ -13,7 +11,9 @@ if TYPE_CHECKING:
     from nbtools.graph.nodes import Node
     from nbtools.results.diff import Diff
 
-Status = Literal["success", "error", "skipped", "partial success", "pass", "warn", "fail", "no-op"]
+type Status = Literal[
+    "success", "error", "skipped", "partial success", "pass", "warn", "fail", "no-op"
+]
 
 
 @dataclass(repr=False)

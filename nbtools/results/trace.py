@@ -1,7 +1,5 @@
 """How a template became SQL: its phases, its macro calls and the queries that it sent."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

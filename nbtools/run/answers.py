@@ -1,7 +1,5 @@
 """The answers that a model's compile-time queries got when it was built."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,17 +1,12 @@
 """A microbatch model's run: one transaction a period, so that a bad day spares the others."""
 
-from __future__ import annotations
-
 import contextlib
-from typing import TYPE_CHECKING
 
 from nbtools.errors import Error
 from nbtools.jinja.runtime import Batch
 from nbtools.run import microbatch, ownership
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
-    from nbtools.run.materializations import Materialize
+lazy from nbtools.run.job import Job
+lazy from nbtools.run.materializations import Materialize
 
 
 def build(job: Job, materialize: Materialize, is_ours: bool) -> None:

@@ -1,19 +1,14 @@
 """Notices when a run removes or retypes a column of a node that others read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from nbtools.engines.base import DatabaseError
 from nbtools.run.freshness import is_built
-
-if TYPE_CHECKING:
-    from nbtools.engines.relation import Column
-    from nbtools.graph.nodes import Node
-    from nbtools.results.run import NodeResult
-    from nbtools.run.session import Session
+lazy from nbtools.engines.relation import Column
+lazy from nbtools.graph.nodes import Node
+lazy from nbtools.results.run import NodeResult
+lazy from nbtools.run.session import Session
 
 
 class ColumnWatch:

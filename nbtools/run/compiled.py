@@ -1,7 +1,5 @@
 """A node's SQL as it goes to the database, and the way back from it to the user's text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

@@ -1,16 +1,12 @@
 """A model's contract: the columns that it promises, their constraints, and its indexes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.errors import Error, Origin
 from nbtools.jinja.relation import Column
 from nbtools.jinja.scope import digest
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
+lazy from nbtools.run.job import Job
 
 _CONSTRAINTS = {
     "not_null": "not null {expression}",

@@ -1,14 +1,8 @@
 """A data test: a select whose rows are its failures, judged by its thresholds."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from nbtools.errors import Error
 from nbtools.results.base import Table
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
+lazy from nbtools.run.job import Job
 
 ROWS_SHOWN = 5
 

@@ -1,18 +1,14 @@
 """dbt-duckdb's external models: the rows go to a file, and a view reads them back."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.engines.relation import quote
 from nbtools.errors import Error
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
-    from nbtools.run.session import Session
+lazy from nbtools.run.job import Job
+lazy from nbtools.run.session import Session
 
 _FORMATS = ("parquet", "csv", "json")
 _COMPRESSED = {".gz": "gzip", ".zst": "zstd"}

@@ -1,7 +1,5 @@
 """Whether what is built still matches what is defined."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
@@ -10,7 +8,7 @@ from nbtools.jinja.runtime import Runtime
 from nbtools.jinja.scope import digest
 from nbtools.run.ledger import Build, Ledger
 
-State = Literal["fresh", "unbuilt", "edited", "outdated"]  # outdated: a parent has changed
+type State = Literal["fresh", "unbuilt", "edited", "outdated"]  # outdated: a parent has changed
 
 
 class Freshness:

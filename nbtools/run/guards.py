@@ -1,18 +1,13 @@
 """Where dbt would corrupt a value or pick a row at random, a run fails and names the rows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from nbtools.engines.dml import Merge, Write
 from nbtools.engines.identity import family
 from nbtools.engines.relation import Column, Relation, Rows
 from nbtools.errors import Error
-
-if TYPE_CHECKING:
-    from nbtools.engines.base import Engine
+lazy from nbtools.engines.base import Engine
 
 _ROWS_NAMED = 5
 _LONGEST_VALUE = 60

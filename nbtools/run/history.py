@@ -1,9 +1,5 @@
 """A model's past runs: listing them, reading their diffs, and taking them back."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error
@@ -17,11 +13,9 @@ from nbtools.run.kept_rows import KeptRows
 from nbtools.run.ledger import Build
 from nbtools.run.logic import logic_of
 from nbtools.run.runlog import Detail, Entry, RunLog
-
-if TYPE_CHECKING:
-    from nbtools.graph.nodes import Node
-    from nbtools.results.diff import Diff
-    from nbtools.run.session import Session
+lazy from nbtools.graph.nodes import Node
+lazy from nbtools.results.diff import Diff
+lazy from nbtools.run.session import Session
 
 _NOT_BUILT = Build("", [], "", [], is_ours=False)  # a table with a history stays in the ledger
 _RECORDED = "Runs of tables, incremental models and snapshots are recorded; those of views are not."

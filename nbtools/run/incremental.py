@@ -1,10 +1,7 @@
 """The incremental materialization: select a batch, and have a strategy's SQL load it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from nbtools import dialects
 from nbtools.engines.base import DatabaseError
@@ -15,9 +12,7 @@ from nbtools.results.base import Finding
 from nbtools.run import guards, load_findings, schema_change
 from nbtools.run.load_findings import KeyCheck
 from nbtools.run.unique_key import UniqueKey
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
+lazy from nbtools.run.job import Job
 
 STRATEGIES = ("append", "delete+insert", "merge", "microbatch")
 _KEYED = ("delete+insert", "merge")

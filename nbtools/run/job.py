@@ -1,13 +1,11 @@
 """One node's build: its hooks and materialization, in one transaction."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.engines import relation as engines
 from nbtools.errors import Error, Origin, scrub
@@ -19,9 +17,9 @@ from nbtools.results.base import Finding
 from nbtools.results.run import NodeResult
 from nbtools.run import contracts, materializations, ownership
 from nbtools.run.compiled import Compiled, compile_text
-
-if TYPE_CHECKING:
-    from nbtools.run.session import Session
+lazy from nbtools.run import key_collisions
+lazy from nbtools.run.recording import recording
+lazy from nbtools.run.session import Session
 
 # A table's first build replaces no rows, and recording it would take a third of a large run.
 _MOST_NODES_WITH_FIRST_BUILDS = 50
@@ -83,8 +81,6 @@ class Job:
     def _check_keys(self, error: Error | None) -> None:
         is_compiled = "compiled" in vars(self) and not self.session.is_scratch
         if is_compiled and self.context.key_calls and self.node.kind == "model":
-            from nbtools.run import key_collisions
-
             key_collisions.check(self, error)
 
     def _build_relation(self, materialize: materializations.Materialize) -> None:
@@ -121,8 +117,6 @@ class Job:
         is_new_table = self.node.materialized == "table" and self.existing is None
         if is_new_table and len(self.session.selected) > _MOST_NODES_WITH_FIRST_BUILDS:
             return contextlib.nullcontext()
-        from nbtools.run.recording import recording
-
         self.session.ledger.prepare(self.relation.database)
         return recording(self)
 

@@ -1,20 +1,14 @@
 """Reads the changes of a past run, which may since have left the history."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+
+lazy import pandas as pd
 
 from nbtools.engines.base import DatabaseError
 from nbtools.errors import Error
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from nbtools.run.runlog import Detail, Entry, RunLog
-
-T = TypeVar("T")
+lazy from nbtools.run.runlog import Detail, Entry, RunLog
 
 
 class KeptRows:
@@ -35,7 +29,7 @@ class KeptRows:
         self._engine.drop_with(self, paired)
         return str(paired)
 
-    def work(self, job: Callable[[], T], /) -> T:
+    def work[T](self, job: Callable[[], T], /) -> T:
         return self._engine.work(job)
 
     def rows(self, sql: str, /) -> Sequence[tuple[Any, ...]]:
@@ -47,7 +41,7 @@ class KeptRows:
     def literal(self, text: str, /) -> str:
         return self._engine.literal(text)
 
-    def _read(self, read: Callable[[str], T], sql: str) -> T:
+    def _read[T](self, read: Callable[[str], T], sql: str) -> T:
         try:
             return read(sql.replace(f"from {self.relation}", f"from {self._table}"))
         except DatabaseError as error:

@@ -3,20 +3,15 @@
 It is sought after the run's transaction, which a select that does not bind would abort.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from nbtools.errors import Error, scrub
 from nbtools.jinja.running import RunContext
 from nbtools.results.base import Finding, Table
 from nbtools.run.compiled import Compiled
 from nbtools.run.key_sites import KeyCall, KeySite, field_labels, find_sites
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
+lazy from nbtools.run.job import Job
 
 MACRO = "generate_surrogate_key"
 # Where nothing else points to a repeated key, a run looks no further than this.

@@ -3,8 +3,6 @@
 This works on tokens, so it needs no parser and copes with any SQL that the database accepts.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple

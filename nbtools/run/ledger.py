@@ -1,19 +1,15 @@
 """What nbtools has built, and from what. It lives in the schema `_nbtools`, beside the tables."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import STATE_SCHEMA, Relation
 from nbtools.errors import Error
 from nbtools.results.run import NodeResult
-
-if TYPE_CHECKING:
-    from nbtools.run.runlog import RunLog
+lazy from nbtools.run.runlog import RunLog
 
 FORMAT = 1
 

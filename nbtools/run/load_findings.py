@@ -1,20 +1,16 @@
 """What is legal in an incremental load, but usually a mistake."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.engines import sqltext
 from nbtools.engines.dml import Write
 from nbtools.engines.relation import Column, Relation
 from nbtools.results.base import Finding, Table
 from nbtools.run.unique_key import UniqueKey
-
-if TYPE_CHECKING:
-    from nbtools.engines.base import Engine
+lazy from nbtools.engines.base import Engine
 
 _SAMPLE_ROWS = 5
 _NULL_GUARDS = frozenset({"coalesce", "ifnull", "nvl", "greatest", "null"})

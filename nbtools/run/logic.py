@@ -1,16 +1,11 @@
 """Telling an edit that changes how a model's rows are computed from one that does not."""
 
-from __future__ import annotations
-
 import hashlib
 import re
-from typing import TYPE_CHECKING
 
 from nbtools.engines.dml import plain
-
-if TYPE_CHECKING:
-    from nbtools.graph.nodes import Node
-    from nbtools.jinja.macros import Library
+lazy from nbtools.graph.nodes import Node
+lazy from nbtools.jinja.macros import Library
 
 # What chooses or configures a batch, and so has no say in how a row is computed.
 _NOT_LOGIC = re.compile(

@@ -1,21 +1,16 @@
 """Which code builds a node; and the simplest of those: table, view, and a user's own macro."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.graph.config import CHOICES
 from nbtools.jinja.macros import Macro
 from nbtools.run import contracts
 from nbtools.run.freshness import FRAME
+lazy from nbtools.run.job import Job
 
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
-
-Materialize = Callable[["Job"], None]
+type Materialize = Callable[[Job], None]
 UNRECORDED = frozenset({"view", "seed", "external", "table_function"})
 _MODULES = {
     "incremental": "incremental",

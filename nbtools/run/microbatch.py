@@ -1,7 +1,5 @@
 """The periods that a microbatch model is built in, one transaction each."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
@@ -61,7 +59,8 @@ def periods(
     while starts[-1] < last:
         starts.append(_shifted(starts[-1], size, 1))
     ends = [*starts[1:], _shifted(last, size, 1)]
-    return list(map(Period, (start.strftime(_ID_FORMATS[size]) for start in starts), starts, ends))
+    ids = (start.strftime(_ID_FORMATS[size]) for start in starts)
+    return list(map(Period, ids, starts, ends, strict=True))
 
 
 def _shifted(moment: datetime, size: str, count: int) -> datetime:

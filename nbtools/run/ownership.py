@@ -1,17 +1,12 @@
 """Recording each build, and by those records sparing tables that nbtools did not build."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error
 from nbtools.run import answers
 from nbtools.run.ledger import Build
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
-    from nbtools.run.session import Session
+lazy from nbtools.run.history import checksum
+lazy from nbtools.run.job import Job
+lazy from nbtools.run.session import Session
 
 
 def guard(job: Job) -> bool:
@@ -47,8 +42,6 @@ def record(job: Job, is_owned: bool) -> None:
     columns = job.engine.columns(job.relation) if built and built.kind == "table" else ()
     reads = sorted(node.reads | job.context.reads)
     if node.kind == "seed" and built:
-        from nbtools.run.history import checksum
-
         inputs = str(checksum(job.engine, job.relation, _SEED_ROWS_COMPARED, None))
     else:
         inputs = session.freshness.inputs(node)

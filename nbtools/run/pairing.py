@@ -4,19 +4,14 @@ Identical rows cancel, one for one. What is left is paired by key, NULL keys too
 a row with no partner was inserted or deleted.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from nbtools.engines.identity import family, identity
 from nbtools.errors import Error, did_you_mean
 from nbtools.results.diff import DiffColumn, count_changes
-
-if TYPE_CHECKING:
-    from nbtools.engines.base import Engine
-    from nbtools.engines.relation import Column
+lazy from nbtools.engines.base import Engine
+lazy from nbtools.engines.relation import Column
 
 _SIDES = ("old", "new")
 

@@ -1,7 +1,5 @@
 """Running a Python model. What it returns becomes a select, for any materialization to store."""
 
-from __future__ import annotations
-
 import builtins
 import traceback
 from typing import Any

@@ -1,9 +1,7 @@
 """SQL and macros that belong to no node: %%query and run-operation."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from nbtools.engines import sqltext
 from nbtools.errors import Error, Origin, did_you_mean, scrub
@@ -12,7 +10,6 @@ from nbtools.results.run import NodeResult, RunResults
 from nbtools.run.compiled import compile_text
 from nbtools.run.session import Session
 
-T = TypeVar("T")
 ROWS_SHOWN = 20
 _READS = frozenset(
     {"select", "from", "with", "values", "table", "pivot", "unpivot", "describe", "summarize", "("}
@@ -20,7 +17,7 @@ _READS = frozenset(
 _WRITES = frozenset({"insert", "update", "delete", "merge"})
 
 
-def query(session: Session, sql: str, read: Callable[[str], T]) -> T:
+def query[T](session: Session, sql: str, read: Callable[[str], T]) -> T:
     """Run the statements as they are, and give the last to `read`."""
     origin = Origin("Query", sql)
     compiled = compile_text(session.context(session.loose_node(origin)), origin, is_select=False)

@@ -1,12 +1,9 @@
 """Records what a run does to its table: the diff that is shown, and all that undo needs."""
 
-from __future__ import annotations
-
 import contextlib
 import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from nbtools.engines.changes import Kept, Seen, Watch
 from nbtools.errors import Error, scrub
@@ -19,11 +16,9 @@ from nbtools.run.runlog import RUNS_KEPT, Detail, Entry, RunLog
 from nbtools.run.runner import PREVIEW_ROWS
 from nbtools.run.schema_change import only_in
 from nbtools.run.unique_key import UniqueKey
-
-if TYPE_CHECKING:
-    from nbtools.engines.relation import Column, Relation
-    from nbtools.results.diff import ChangedRow, Texts
-    from nbtools.run.job import Job
+lazy from nbtools.engines.relation import Column, Relation
+lazy from nbtools.results.diff import ChangedRow, Texts
+lazy from nbtools.run.job import Job
 
 DIFF_MAX_ROWS = 1_000_000
 FEWEST_ROWS_LEFT_UNPAIRED = 10_000

@@ -1,20 +1,16 @@
 """The record of a table's runs, kept in the state schema of the table's own database."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import astuple, dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from nbtools.engines.relation import STATE_SCHEMA, Column, Relation
 from nbtools.results.diff import DiffColumn, Texts
 from nbtools.run import small_tables
 from nbtools.run.ledger import Build
 from nbtools.run.pairing import Pairing
-
-if TYPE_CHECKING:
-    from nbtools.engines.base import Engine
-    from nbtools.run.session import Session
+lazy from nbtools.engines.base import Engine
+lazy from nbtools.run.session import Session
 
 RUNS_KEPT = 20
 ROWS_KEPT = 20_000_000

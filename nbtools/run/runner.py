@@ -1,7 +1,5 @@
 """Building many nodes: in what order, what is skipped after a failure, and the run's own hooks."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Iterator, Sequence

@@ -1,16 +1,11 @@
 """`on_schema_change`: what happens when a batch's columns are not the table's."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from nbtools.engines.relation import Column, Relation
 from nbtools.errors import Error
 from nbtools.run import guards
-
-if TYPE_CHECKING:
-    from nbtools.engines.base import Engine
+lazy from nbtools.engines.base import Engine
 
 
 def reconcile(engine: Engine, table: Relation, batch: Relation, mode: object) -> tuple[Column, ...]:

@@ -1,9 +1,6 @@
 """The seed materialization: a file or a frame, loaded into a table."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nbtools.engines.base import DatabaseError
 from nbtools.engines.worker import Stopped
@@ -12,9 +9,8 @@ from nbtools.inputs import frames
 from nbtools.inputs.rows import FileRows, ReadOptions, first_paragraph, with_types
 from nbtools.inputs.stopping import stoppable
 from nbtools.results.base import Finding
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
+lazy from nbtools.inputs import dbt_seed, files
+lazy from nbtools.run.job import Job
 
 
 def materialize(job: Job) -> None:
@@ -44,8 +40,6 @@ def _load_frame(job: Job) -> None:
 
 
 def _load_file(job: Job) -> None:
-    from nbtools.inputs import files
-
     config = dict(job.config)
     if config.get("delimiter") == ",":  # dbt's default, which here means "whichever the file has"
         del config["delimiter"]
@@ -54,8 +48,6 @@ def _load_file(job: Job) -> None:
 
 
 def _load_as_dbt_does(job: Job) -> None:
-    from nbtools.inputs import dbt_seed
-
     engine, options = job.engine, ReadOptions.of(job.config)
     if job.existing and job.existing.kind == "view":
         raise Error(f"{job.relation.label} is a view, and a seed does not replace one.")

@@ -1,12 +1,10 @@
 """What a command works with: the engine, the graph, and the record of what is built."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error, Origin
@@ -19,9 +17,8 @@ from nbtools.results.run import Progress
 from nbtools.run.compiled import Compiled, compile_text
 from nbtools.run.freshness import Freshness
 from nbtools.run.ledger import Ledger
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
+lazy from nbtools.run.job import Job
+lazy from nbtools.run.sqlx_names import localize
 
 
 @dataclass(frozen=True)
@@ -57,8 +54,6 @@ class Session(Runtime):
     def translate(self, sql: str, dialect: str | None) -> str:
         sql = super().translate(sql, dialect)
         if self.graph.tables.has_actions:  # SQL may use the names that Dataform has for them
-            from nbtools.run.sqlx_names import localize
-
             return localize(self, sql)
         return sql
 
@@ -69,8 +64,6 @@ class Session(Runtime):
 
     def job(self, node: Node) -> Job:
         """`.build()` builds the node or raises, and `.result` tells what it did."""
-        from nbtools.run.job import Job
-
         return Job(self, node)
 
     def is_full_refresh(self, node: Node) -> bool:

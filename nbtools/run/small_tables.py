@@ -5,18 +5,13 @@ model itself, and the smallest table adds 256 kB to a DuckDB file. So these rows
 here and kept in the run's log entry; they return to the database when the diff is opened.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from nbtools.results.diff import SAMPLE_ROWS, ChangedRow, Texts
-
-if TYPE_CHECKING:
-    from nbtools.engines.base import Engine
-    from nbtools.engines.relation import Column, Relation
+lazy from nbtools.engines.base import Engine
+lazy from nbtools.engines.relation import Column, Relation
 
 MOST_VALUES = 4_000
 

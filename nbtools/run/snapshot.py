@@ -1,16 +1,10 @@
 """A snapshot: each change to a row closes its current version and opens a new one."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error
 from nbtools.run import guards, schema_change
 from nbtools.run.snapshot_strategy import SOURCE, STORED, Strategy, strategy_of
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
+lazy from nbtools.run.job import Job
 
 
 def materialize(job: Job) -> None:

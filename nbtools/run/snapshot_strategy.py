@@ -1,16 +1,12 @@
 """A snapshot's config, as the few SQL expressions that its run is made from."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.errors import Error
 from nbtools.graph.config import CHOICES
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
+lazy from nbtools.run.job import Job
 
 # Custom strategies are written against these two aliases.
 STORED, SOURCE = "snapshotted_data", "source_data"

@@ -1,12 +1,10 @@
 """Running a Dataform action: its BigQuery SQL is translated, statement by statement, as it runs."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.dialects.mends.queries import VARIABLE_PREFIX
 from nbtools.dialects.script import Script
@@ -19,11 +17,9 @@ from nbtools.run.compiled import Compiled
 from nbtools.run.sqlx_names import Names
 from nbtools.sqlx.actions import Action, Sql
 from nbtools.sqlx.unit import as_ref
-
-if TYPE_CHECKING:
-    from nbtools.graph.nodes import Node
-    from nbtools.jinja.running import RunContext
-    from nbtools.run.job import Job
+lazy from nbtools.graph.nodes import Node
+lazy from nbtools.jinja.running import RunContext
+lazy from nbtools.run.job import Job
 
 _CREATES = r"(?:(?<=CREATE )|(?<=REPLACE ))(?=(?:TABLE|VIEW)\s+(?:IF NOT EXISTS\s+)?"
 _VARIABLE = re.compile(rf"getvariable\('{VARIABLE_PREFIX}\w+'\)", re.IGNORECASE)

@@ -1,10 +1,7 @@
 """Loading an incremental table as Dataform does, under the guards and findings of any other."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from nbtools.engines import sqltext
 from nbtools.engines.changes import BATCH_SUFFIX
@@ -12,10 +9,8 @@ from nbtools.engines.relation import Relation
 from nbtools.errors import Error, did_you_mean
 from nbtools.run import incremental
 from nbtools.run.schema_change import only_in
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
-    from nbtools.run.sqlx import Program
+lazy from nbtools.run.job import Job
+lazy from nbtools.run.sqlx import Program
 
 _STORED, _ARRIVING = "DBT_INTERNAL_DEST", "DBT_INTERNAL_SOURCE"  # as the findings' SQL has them
 _KEYS_NAMED = 5

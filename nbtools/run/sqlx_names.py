@@ -1,11 +1,8 @@
 """Dataform's names in the local database, where all projects share one set of schemas."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
 from nbtools.engines import sqltext
 from nbtools.engines.relation import Relation
@@ -16,11 +13,9 @@ from nbtools.results.base import Finding
 from nbtools.sqlx.actions import Action, Reference, Target
 from nbtools.sqlx.linker import check_readable, declare_it, use_its_name
 from nbtools.sqlx.unit import Body, as_ref
-
-if TYPE_CHECKING:
-    from nbtools.dialects import Name
-    from nbtools.jinja.running import RunContext
-    from nbtools.jinja.runtime import Runtime
+lazy from nbtools.dialects import Name
+lazy from nbtools.jinja.running import RunContext
+lazy from nbtools.jinja.runtime import Runtime
 
 _BEFORE_A_SCHEMA = re.compile(r"\bschema\s+(if\s+(not\s+)?exists\s+)?$", re.IGNORECASE)
 

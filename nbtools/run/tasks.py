@@ -1,7 +1,5 @@
 """What the commands that build do: choose nodes, run them, and say what is left out of date."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from nbtools.errors import Error, did_you_mean

@@ -1,7 +1,5 @@
 """A model's `unique_key`, which is raw SQL, related to the columns that the model has."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

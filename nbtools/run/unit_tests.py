@@ -1,9 +1,7 @@
 """A unit test: the model's SQL over made-up inputs, against the rows that it should give."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import Column, Relation
@@ -11,9 +9,7 @@ from nbtools.errors import Error, did_you_mean
 from nbtools.graph.nodes import Node
 from nbtools.graph.unit_test import Fixture, UnitTest
 from nbtools.run import data_tests
-
-if TYPE_CHECKING:
-    from nbtools.run.job import Job
+lazy from nbtools.run.job import Job
 
 
 def materialize(job: Job) -> None:

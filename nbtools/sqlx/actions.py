@@ -1,7 +1,5 @@
 """What the compiler makes: actions, their names, and SQL that remembers where it came from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The assertions that a table's config asks for, as actions of their own."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from nbtools.sqlx.actions import Action, Reference, Script, Target

@@ -1,7 +1,5 @@
 """Compile definitions in two passes: learn every action's name, then evaluate its SQL."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -25,7 +23,7 @@ _BLOCK_TYPES = {
     "input": ("test",),
 }
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 def compile_files(

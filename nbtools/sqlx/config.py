@@ -1,7 +1,5 @@
 """Check an action's config, and give it one spelling: Dataform accepts an old and a new."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A Dataform workspace's files and settings, read from its folder."""
 
-from __future__ import annotations
-
 import json
 import os
 import time

@@ -1,7 +1,5 @@
 """Linked actions under the keys that `dataform compile --json` prints."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,7 +8,7 @@ from nbtools.sqlx.actions import TABLE_TYPES, Action, Sql, Target
 from nbtools.sqlx.config import STORAGE_KEYS
 from nbtools.sqlx.settings import Settings
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 _SECTIONS = {
     **dict.fromkeys(TABLE_TYPES, "tables"),

@@ -1,7 +1,5 @@
 """Split a SQLX file into its JavaScript, its SQL and the `${...}` placeholders between them."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 
@@ -55,7 +53,7 @@ class Code:
     end: int = 0
 
 
-Statement = list[Text | Code]
+type Statement = list[Text | Code]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,5 @@
 """Check a whole workspace's references as Dataform does, and turn them into dependencies."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Each kind of workspace file as a JavaScript module, with the way back to the user's lines."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass

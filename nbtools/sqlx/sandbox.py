@@ -3,8 +3,6 @@
 A sandbox lives for one compilation, on the thread that made it. Only bytecode is kept.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """A workspace's defaults, from workflow_settings.yaml or dataform.json."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What a node of the graph keeps of its action, and of the files that it was compiled from."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping

@@ -4,19 +4,14 @@ The results in `results/NAME.py` are shown by `views/NAME.py`, which has `view(r
 and may have `panel(result) -> Panel | None`.
 """
 
-from __future__ import annotations
-
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
-from typing import TYPE_CHECKING
 
 from nbtools.views.kit import View, to_html, to_text
-
-if TYPE_CHECKING:
-    from nbtools.views.kit.controls import Panel
-    from nbtools.views.kit.widget import Widget
+lazy from nbtools.views.kit.controls import Panel
+lazy from nbtools.views.kit.widget import Widget
 
 
 def view(result: object) -> View:
@@ -43,8 +38,6 @@ def widget(result: object) -> Widget | None:
     content = panel(result)
     if content is None:
         return None
-    from nbtools.views.kit.widget import Widget
-
     return Widget(content)
 
 

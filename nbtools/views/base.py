@@ -1,16 +1,11 @@
 """Views of the results that others are made of."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from nbtools.results import base
 from nbtools.views.kit import Callout, Code, Heading, Table, View
-
-if TYPE_CHECKING:
-    from nbtools.results.paging import PageRequest
-    from nbtools.views.kit.paged import PagedTable
+lazy from nbtools.results.paging import PageRequest
+lazy from nbtools.views.kit.paged import PagedTable
 
 
 def view(result: base.Result) -> View:
@@ -37,6 +32,4 @@ def finding(found: base.Finding, subject: str = "") -> Callout:
 
 def paged(page: Callable[[PageRequest], base.Table], label: str = "Rows") -> PagedTable:
     """The paged table over some rows, as in `paged(Rows(engine, relation).page)`."""
-    from nbtools.views.kit.paged import PagedTable
-
     return PagedTable(lambda request: table(page(request)), label)

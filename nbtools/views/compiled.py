@@ -1,7 +1,5 @@
 """Compiled SQL: open for a few nodes, folded for many."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from nbtools.results.compiled import Compilation

@@ -1,9 +1,6 @@
 """Views of a diff: its counts and a few rows, or all of it in a widget."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from nbtools.results.diff import KINDS, ChangedRow, Diff, DiffColumn
 from nbtools.views.kit import (
@@ -25,9 +22,8 @@ from nbtools.views.kit import (
     plural,
 )
 from nbtools.views.kit.values import CHANGE_TONES
-
-if TYPE_CHECKING:
-    from nbtools.views.kit.controls import Panel
+lazy from nbtools.views.diff_panel import DiffPanel
+lazy from nbtools.views.kit.controls import Panel
 
 _COLUMNS_IN_SIGHT = 8
 _MOST_COUNTED = 20  # columns
@@ -44,8 +40,6 @@ def view(diff: Diff) -> Iterator[View]:
 
 
 def panel(diff: Diff) -> Panel:
-    from nbtools.views.diff_panel import DiffPanel
-
     return DiffPanel(diff)
 
 

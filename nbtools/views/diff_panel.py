@@ -1,7 +1,5 @@
 """The diff widget, which those of history, drift and replay hold too."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from nbtools.results.diff import KINDS, Diff

@@ -1,15 +1,11 @@
 """Puts a result in a cell's output: the static record first, then any widget."""
 
-from __future__ import annotations
-
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbtools import views
-
-if TYPE_CHECKING:
-    from nbtools.views.kit.widget import Widget
+lazy from nbtools.views.kit.widget import Widget
 
 # Widgets hold their results and are never collected unless closed.
 _MOST_OPEN = 100

@@ -1,7 +1,5 @@
 """Views of drift: whether a table equals its full refresh, and each reason why not."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from nbtools.results.drift import Drift, Reason

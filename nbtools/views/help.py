@@ -1,7 +1,5 @@
 """The view of `help`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from nbtools.results.help import Help

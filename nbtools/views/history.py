@@ -1,7 +1,5 @@
 """Views of a model's past runs, and of one run's diff among them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from nbtools.results.diff import KINDS

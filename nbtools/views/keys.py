@@ -1,9 +1,6 @@
 """A surrogate key's verdict, collisions and steps."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from nbtools.results.keys import NULLS_AS_EMPTY, Key, Keys, Steps, UniqueSets
 from nbtools.results.trace import Dispatch
@@ -27,9 +24,8 @@ from nbtools.views.kit import (
     shortened,
     strong,
 )
-
-if TYPE_CHECKING:
-    from nbtools.views.kit.controls import Panel
+lazy from nbtools.views.keys_panel import KeysPanel
+lazy from nbtools.views.kit.controls import Panel
 
 _LONGEST_PIECE, _LONGEST_JOINED = 48, 300
 
@@ -51,8 +47,6 @@ def view(result: Keys) -> Iterator[View]:
 
 
 def panel(result: Keys) -> Panel:
-    from nbtools.views.keys_panel import KeysPanel
-
     return KeysPanel(result)
 
 

@@ -1,7 +1,5 @@
 """The widget in which a key is taken apart: its fields, its NULL rule and any values at all."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 

@@ -1,16 +1,12 @@
 """The graph of nodes, and one column's lineage."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from nbtools.results.lineage import ColumnLineage, Lineage, Link
 from nbtools.views import kit
 from nbtools.views.lineage_picture import picture, remarks
-
-if TYPE_CHECKING:
-    from nbtools.views.kit.controls import Panel
+lazy from nbtools.views.kit.controls import Panel
+lazy from nbtools.views.lineage_panel import LineagePanel
 
 _MOST_LINES = 200
 _MOST_SOURCES = 12  # in the heading
@@ -23,8 +19,6 @@ def view(result: Lineage | ColumnLineage) -> kit.View:
 
 
 def panel(result: Lineage | ColumnLineage) -> Panel | None:
-    from nbtools.views.lineage_panel import LineagePanel
-
     return LineagePanel(result) if isinstance(result, Lineage) and result.nodes else None
 
 

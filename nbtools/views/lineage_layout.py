@@ -1,17 +1,17 @@
 """Where each node of a graph stands: parents to the left, with few crossings."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+lazy from fast_sugiyama import from_edges
 
 # Keeping a place free for an edge in each column that it passes costs time, so past this many
 # edges only those between neighbouring columns shape the layout; the rest run behind the nodes.
 _MOST_ROUTED_EDGES = 400
 _LOOSE_PER_ROW = 5
 
-Place = tuple[int, float]  # a column, and a row that need not be whole
+type Place = tuple[int, float]  # a column, and a row that need not be whole
 
 
 class Layout(NamedTuple):
@@ -24,8 +24,6 @@ class Layout(NamedTuple):
 @lru_cache(maxsize=1)  # one graph is drawn for its text, its HTML and its widget
 def arrange(count: int, edges: tuple[tuple[int, int], ...]) -> Layout:
     """Lay out nodes 0 to `count` - 1. A parent's number is lower than its children's."""
-    from fast_sugiyama import from_edges
-
     is_routed = len(edges) <= _MOST_ROUTED_EDGES
     parts: Any = edges and from_edges(
         list(edges) if is_routed else _skeleton(count, edges),

@@ -1,7 +1,5 @@
 """The graph's widget: the picture, and under it whatever is asked of the chosen node."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

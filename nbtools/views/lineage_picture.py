@@ -1,7 +1,5 @@
 """The graph as SVG. The static output and the widget show this same picture."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from nbtools.results.lineage import Card

@@ -1,7 +1,5 @@
 """A migration: the verdict, then each statement beside what it became."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from importlib.resources import files

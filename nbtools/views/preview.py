@@ -1,7 +1,5 @@
 """Views of `show`: rows, with a profile of each column."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from nbtools.results.preview import ColumnProfile, Preview, Tables

@@ -1,7 +1,5 @@
 """Live progress for long runs. It appears only after a while, and is gone when the run ends."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil

@@ -1,7 +1,5 @@
 """Views of a replay: a table of its steps, or a chart and a slider over them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from nbtools.results.diff import KINDS

@@ -1,7 +1,5 @@
 """A replay as a bar chart. Each series has a named lane, so none is told by its colour alone."""
 
-from __future__ import annotations
-
 import math
 
 from nbtools.results.diff import KINDS

@@ -1,7 +1,5 @@
 """Views of a run: one node in full, or a summary of many."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 

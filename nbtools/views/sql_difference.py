@@ -1,7 +1,5 @@
 """Two versions of some SQL side by side, with the words that differ marked."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher

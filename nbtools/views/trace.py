@@ -1,10 +1,7 @@
 """A trace: what needs attention, then the queries, the phases and the macro calls."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from nbtools.results.trace import FIRST_BUILD, INCREMENTAL, Call, Query, Rendering, Trace
 from nbtools.views import base
@@ -27,9 +24,8 @@ from nbtools.views.kit import (
     shortened,
 )
 from nbtools.views.sql_difference import BLANK_LINES, marked_pair
-
-if TYPE_CHECKING:
-    from nbtools.views.kit.controls import Panel
+lazy from nbtools.views.kit.controls import Panel
+lazy from nbtools.views.trace_panel import TracePanel
 
 _ROWS_SHOWN = 8
 _MOST_LISTED = 50
@@ -56,8 +52,6 @@ def view(trace: Trace) -> Iterator[View]:
 
 
 def panel(trace: Trace) -> Panel:
-    from nbtools.views.trace_panel import TracePanel
-
     return TracePanel(trace)
 
 

@@ -1,7 +1,5 @@
 """The widget in which a piece of the template is chosen, and the SQL that it made lights up."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise

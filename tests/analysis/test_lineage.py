@@ -119,9 +119,9 @@ def test_what_cannot_be_read_is_unknown_and_the_rest_is_kept(shop):
 
 
 def test_sql_is_parsed_once_and_again_after_an_edit(shop, monkeypatch):
-    parsed, parse = [], catalog.sqlglot.parse_one
+    parsed, parse = [], catalog.parse_quietly
     monkeypatch.setattr(
-        catalog.sqlglot, "parse_one", lambda sql, **how: parsed.append(sql) or parse(sql, **how)
+        catalog, "parse_quietly", lambda sql, dialect: parsed.append(sql) or parse(sql, dialect)
     )
     shop.lineage("totals", "revenue")
     assert sum("memory" in sql for sql in parsed) == len(MODELS)

@@ -115,7 +115,7 @@ def contents(db, name, ignored):
     try:
         columns = [row[:2] for row in db.execute(f"describe {name}").fetchall()]
         rows = db.execute(f"select columns(*)::varchar from {name}").fetchall()
-    except (duckdb.BinderException, duckdb.CatalogException):
+    except duckdb.BinderException, duckdb.CatalogException:
         return {"broken": True}
     kept = [index for index, (column, _) in enumerate(columns) if column not in ignored]
     return {

@@ -104,5 +104,5 @@ def test_rows_are_those_that_dbt_gave(project, engine, name):
         for table, want in expected.items():
             names, rows = printed(engine, table, case.get("ignore_columns", []))
             assert rows == want["rows"], table
-            assert all(map(str.startswith, want["columns"], names))
+            assert all(map(str.startswith, want["columns"], names, strict=False))
             assert len(names) == len(want["columns"])

@@ -1,7 +1,5 @@
 """Whether a table equals its full refresh, and if not, why."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -20,6 +18,8 @@ from nbtools.run import history
 from nbtools.run.pairing import Pairing
 from nbtools.run.session import Session
 from nbtools.run.unique_key import UniqueKey
+lazy from nbtools.dialects.mends.queries import VARIABLE_PREFIX
+lazy from nbtools.run.sqlx_incremental import in_dataforms_words
 
 
 def drift(session: Session, name: str) -> Drift:
@@ -151,9 +151,6 @@ class _Holder:
 def _in_words_of(node: Node, text: str) -> str:
     if node.language != "sqlx":
         return text
-    from nbtools.dialects.mends.queries import VARIABLE_PREFIX
-    from nbtools.run.sqlx_incremental import in_dataforms_words
-
     text = re.sub(rf"getvariable\('{VARIABLE_PREFIX}(\w+)'\)", r"\1", text)
     return in_dataforms_words(text.replace("{{ this }}", "${self()}"))
 

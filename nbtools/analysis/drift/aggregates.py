@@ -1,7 +1,5 @@
 """The aggregates and windows that an incremental filter leaves with only some of their rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from sqlglot import exp

@@ -1,7 +1,5 @@
 """The conditions that only a model's incremental runs have, and their values today."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -60,7 +58,7 @@ def moving_filter(engine: Engine, full: str) -> str:
 def _parsed(sql: str, engine: Engine) -> exp.Expr | None:
     try:
         return parse_quietly(sql, engine.dialect)
-    except (SqlglotError, RecursionError):
+    except SqlglotError, RecursionError:
         return None
 
 

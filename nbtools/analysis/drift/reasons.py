@@ -1,7 +1,5 @@
 """Why each row of a drift differs. A reason is given only where the rows themselves show it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple

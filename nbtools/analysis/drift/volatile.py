@@ -1,7 +1,5 @@
 """The columns of a model that depend on the clock or on chance."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta

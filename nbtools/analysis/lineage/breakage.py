@@ -1,7 +1,5 @@
 """The downstream nodes that use a column which an edit has removed or retyped."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from nbtools.analysis.lineage.catalog import Catalog

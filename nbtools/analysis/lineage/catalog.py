@@ -1,7 +1,5 @@
 """What each node's SQL reads, worked out when first asked and kept while the SQL stays the same."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +23,7 @@ from nbtools.jinja.relation import EPHEMERAL_PREFIX
 from nbtools.run.freshness import is_built
 from nbtools.run.session import Session
 
-Table = tuple[str, tuple[str, ...]]  # its owner, and the names of its columns
+type Table = tuple[str, tuple[str, ...]]  # its owner, and the names of its columns
 
 
 @dataclass
@@ -156,7 +154,7 @@ class Catalog:
                 query = read(tree, sql, table, lambda name: name.startswith(EPHEMERAL_PREFIX))
                 queries.append(self._with_true_names(query, sql))
             kept.reading = Reading(queries)
-        except (SqlglotError, RecursionError):
+        except SqlglotError, RecursionError:
             kept.reading = Reading(failure="sqlglot cannot parse its SQL")
         except Unreadable as reason:
             kept.reading = Reading(failure=str(reason))

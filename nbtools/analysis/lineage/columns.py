@@ -1,7 +1,5 @@
 """One column's way through the project: up to its roots, and down to its users."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 from nbtools.analysis.lineage.catalog import Catalog

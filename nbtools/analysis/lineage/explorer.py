@@ -1,9 +1,7 @@
 """The graph of a project with each node's state, and the questions that lead on from it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from nbtools.errors import Error
 from nbtools.graph.nodes import Node
@@ -12,11 +10,9 @@ from nbtools.results.lineage import Card, ColumnLineage, Lineage
 from nbtools.run import tasks
 from nbtools.run.freshness import is_built
 from nbtools.run.session import Session
+lazy from nbtools.analysis.lineage import columns
+lazy from nbtools.analysis.lineage.catalog import Catalog
 
-if TYPE_CHECKING:
-    from nbtools.analysis.lineage.catalog import Catalog
-
-T = TypeVar("T")
 # In a larger graph, rows are those of each node's last run, since counting takes a query a table.
 _MOST_COUNTED = 200
 _DRAWN = ("source", "seed", "model", "snapshot", "test", "unit_test", "exposure")
@@ -25,7 +21,7 @@ _DRAWN = ("source", "seed", "model", "snapshot", "test", "unit_test", "exposure"
 class Host(Protocol):
     """The project. Its methods show, diff, keys and trace are also called, by name."""
 
-    def work(self, task: Callable[[Session], T], which: str = ...) -> T: ...
+    def work[T](self, task: Callable[[Session], T], which: str = ...) -> T: ...
     def execute(self, command: str, select: Iterable[str]) -> Any: ...
 
 
@@ -53,8 +49,6 @@ class Explorer:
         return self._host.work(task, "list")
 
     def column(self, node: str, column: str) -> ColumnLineage:
-        from nbtools.analysis.lineage import columns
-
         def task(catalog: Catalog) -> ColumnLineage:
             start = columns.find(catalog, catalog.session.node(node), column)
             return ColumnLineage(
@@ -94,9 +88,7 @@ class Explorer:
 
         return self._host.work(task, "run")
 
-    def _ask(self, task: Callable[[Catalog], T]) -> T:
-        from nbtools.analysis.lineage.catalog import Catalog
-
+    def _ask[T](self, task: Callable[[Catalog], T]) -> T:
         def command(session: Session) -> T:
             with Catalog(session) as catalog:
                 return task(catalog)

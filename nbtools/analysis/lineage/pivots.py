@@ -1,7 +1,5 @@
 """The columns of PIVOT and UNPIVOT, where the SQL itself lists them."""
 
-from __future__ import annotations
-
 import itertools
 
 from sqlglot import exp

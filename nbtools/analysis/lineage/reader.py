@@ -4,8 +4,6 @@ This works on sqlglot's tree as parsed. Its optimizer would first rewrite the wh
 takes most of the time of its own `lineage` and passes over what it cannot resolve.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 from sqlglot import exp

@@ -1,7 +1,5 @@
 """One node's SQL, in terms of the columns of the tables that it reads."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What the names in one select stand for."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,14 +1,10 @@
 """The columns of a query and its parts, each linked to those that it is computed from."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sqlglot import exp
-
-T = TypeVar("T", bound=Hashable)
 
 
 class Unreadable(Exception):
@@ -69,7 +65,9 @@ class Query:
         self.conditions += [(role, value) for value in values]
 
 
-def reachable(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> Iterator[T]:
+def reachable[T: Hashable](
+    starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]
+) -> Iterator[T]:
     """The starts and all that they lead to, each once, nearest first."""
     queue = list(dict.fromkeys(starts))
     seen = set(queue)

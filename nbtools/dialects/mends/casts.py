@@ -1,7 +1,5 @@
 """Types, and what a cast does to a value."""
 
-from __future__ import annotations
-
 import re
 
 from sqlglot import exp

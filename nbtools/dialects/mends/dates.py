@@ -1,7 +1,5 @@
 """Date arithmetic, week starts, parts of dates, and which of them give a DATE."""
 
-from __future__ import annotations
-
 import re
 
 from sqlglot import exp

@@ -1,7 +1,5 @@
 """Printing and reading dates by a pattern. sqlglot has put most patterns in strftime's words."""
 
-from __future__ import annotations
-
 import re
 
 from sqlglot import exp

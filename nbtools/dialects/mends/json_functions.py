@@ -1,7 +1,5 @@
 """BigQuery's and PostgreSQL's functions of JSON."""
 
-from __future__ import annotations
-
 import re
 
 from sqlglot import exp

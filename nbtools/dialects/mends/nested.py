@@ -1,9 +1,6 @@
 """Arrays and structs."""
 
-from __future__ import annotations
-
-from sqlglot import Dialect, exp
-from sqlglot.optimizer.annotate_types import annotate_types
+from sqlglot import exp
 
 from nbtools.dialects.inference import Type, is_integer, is_text
 from nbtools.dialects.rules import ANY, Context, fail, mend, mend_aggregate, refuse, sql
@@ -22,17 +19,8 @@ def array_element(node: exp.Bracket, _: Context) -> exp.Expr | None:
     return sql(template, a=array, i=position, failure=fail("An array index is out of bounds"))
 
 
-def note_index_bases(tree: exp.Expr, source: str) -> None:
-    """sqlglot rebases an index on 0 only if, with no table in sight, it knows it for an integer."""
-    base = Dialect.get_or_raise(source).INDEX_OFFSET
-    for bracket in tree.find_all(exp.Bracket):
-        if bracket.expressions:
-            was_moved = is_integer(annotate_types(bracket.expressions[0].copy(), dialect=source))
-            bracket.meta["base"] = bracket.args.get("offset") or (0 if was_moved else base)
-
-
 def position_from_one(node: exp.Bracket) -> exp.Expr:
-    index, shift = node.expressions[0], 1 - node.meta["base"]
+    index, shift = node.expressions[0], 1 - node.index_offset
     if index.is_int:
         return exp.convert(index.to_py() + shift)
     return sql(":i + 1", i=index) if shift else index

@@ -1,7 +1,5 @@
 """Arithmetic: division, overflow, rounding, and the types of sums and averages."""
 
-from __future__ import annotations
-
 from sqlglot import exp
 
 from nbtools.dialects.inference import (

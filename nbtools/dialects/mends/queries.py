@@ -1,7 +1,5 @@
 """What a name in a query refers to."""
 
-from __future__ import annotations
-
 import itertools
 
 from sqlglot import exp

@@ -1,7 +1,5 @@
 """DuckDB's SQL on Spark. A function that is neither mended here nor known to agree is refused."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 
@@ -271,11 +269,12 @@ def list_element(node: exp.Bracket, context: Context) -> exp.Expr | None:
 
 @_mend(exp.ArgMax, exp.ArgMin)
 def arg_max(node: exp.Func, context: Context) -> None:
-    """DuckDB passes over rows whose value is NULL."""
+    """DuckDB passes over rows whose value is NULL, except in arg_max_null."""
     if node.args.get("count"):
         refuse(node, f"{node.sql_name()} of several rows", context, _HINT)
-    by = _spark("case when :x is not null then :by end", x=node.this, by=node.expression)
-    node.set("expression", by)
+    if not node.args.pop("include_nulls", False):
+        by = _spark("case when :x is not null then :by end", x=node.this, by=node.expression)
+        node.set("expression", by)
 
 
 @mend_aggregate("duckdb", exp.Avg, target="spark")

@@ -1,7 +1,5 @@
 """Statements that write: their many spellings, and MERGE's rule of one match a row."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from sqlglot import exp

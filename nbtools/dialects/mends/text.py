@@ -1,7 +1,5 @@
 """Strings, patterns and hashes."""
 
-from __future__ import annotations
-
 import re
 
 from sqlglot import exp
@@ -167,13 +165,15 @@ def farm_fingerprint(node: exp.FarmFingerprint, _: Context) -> exp.Expr:
 
 
 @mend(ANY, exp.Anonymous, exp.Typeof, exp.HashAgg)
-def same_name_other_meaning(node: exp.Func, context: Context) -> exp.Expr | None:
+def same_name_other_meaning(node: exp.Func, context: Context) -> None:
     name = (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
     if name in _OTHER_MEANING.get(context.source, ()):
         refuse(node, name.upper(), context)
-    if name == "ieee_divide" and len(node.expressions) == 2:
-        return sql("cast(:a as double) / :b", a=node.expressions[0], b=node.expressions[1])
-    return None
+
+
+@mend("bigquery", exp.IeeeDivide)
+def ieee_divide(node: exp.IeeeDivide, _: Context) -> exp.Expr:
+    return sql("cast(:a as double) / :b", a=node.this, b=node.expression)
 
 
 _DROPPED_ARGUMENTS = {  # sqlglot would leave these out without a word

@@ -1,7 +1,5 @@
 """Snowflake's VARIANTs, which are JSON here. DuckDB would keep the quotes of a string in one."""
 
-from __future__ import annotations
-
 from sqlglot import exp
 
 from nbtools.dialects.inference import Type, is_json, is_text, is_unknown

@@ -1,11 +1,8 @@
 """Change capture on Spark. Parts never change, so the old rows need no copy."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from nbtools.engines.changes import Changes, Kept, Seen, Watch
 from nbtools.engines.identity import family
@@ -13,9 +10,7 @@ from nbtools.engines.relation import Column, Relation
 from nbtools.engines.spark.edits import refuse
 from nbtools.engines.spark.store import Part
 from nbtools.engines.spark.versions import Version
-
-if TYPE_CHECKING:
-    from nbtools.engines.spark.engine import Spark
+lazy from nbtools.engines.spark.engine import Spark
 
 _MOST_STATEMENTS = 50
 

@@ -1,7 +1,5 @@
 """INSERT, DELETE, UPDATE and MERGE, which Parquet lacks, as rows to take out and rows to add."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
@@ -12,7 +10,7 @@ from nbtools.engines.relation import Column, quote
 from nbtools.engines.spark.reading import unquoted
 from nbtools.errors import Error
 
-Describe = Callable[[str], tuple[Column, ...]]
+type Describe = Callable[[str], tuple[Column, ...]]
 _QUERY_WORDS = frozenset({"select", "with", "values", "from", "table", "("})
 
 

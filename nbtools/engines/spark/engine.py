@@ -1,13 +1,13 @@
 """The `Engine` interface, on Spark."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from nbtools.engines import sqltext
 from nbtools.engines.base import Engine
@@ -21,9 +21,6 @@ from nbtools.engines.spark.reading import unquoted, without_escaped_quotes
 from nbtools.engines.spark.store import Store
 from nbtools.engines.spark.versions import Version
 from nbtools.errors import Error
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _READING = frozenset(
     {"select", "with", "from", "values", "table", "(", "show", "describe", "desc", "explain"}
@@ -89,8 +86,6 @@ class Spark(Engine):
             return [] if result is None else [tuple(row) for row in result.collect()]
 
     def frame(self, sql: str) -> pd.DataFrame:
-        import pandas as pd
-
         with self._result(sql) as result:
             return pd.DataFrame() if result is None else result.toPandas()
 

@@ -1,7 +1,5 @@
 """The connection to a Spark Connect server."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import threading
@@ -10,6 +8,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import duckdb
+lazy from pyspark.errors import PySparkException
+lazy from pyspark.logger import PySparkLogger
+lazy from pyspark.sql import Observation
+lazy from pyspark.sql.connect.dataframe import DataFrame
+lazy from pyspark.sql.connect.functions.builtin import expr
+lazy from pyspark.sql.pandas.types import from_arrow_schema
 
 from nbtools.engines.base import DatabaseError
 from nbtools.engines.relation import Column, Relation
@@ -49,9 +53,6 @@ class Link:
 
     def write(self, select: str, table: Relation, also: str = "count(*)") -> tuple[int, Any]:
         """Store a select as a new table. Gives its count, and another aggregate of its rows."""
-        from pyspark.sql import Observation
-        from pyspark.sql.connect.functions.builtin import expr
-
         seen = Observation()
         with self.sending(select):
             measures = expr("count(*) as n"), expr(f"{also} as a")
@@ -61,9 +62,6 @@ class Link:
 
     def expose(self, name: str, frame: Any) -> None:
         """Make a frame a temporary view. The rows of one of Spark's own stay on the cluster."""
-        from pyspark.sql.connect.dataframe import DataFrame
-        from pyspark.sql.pandas.types import from_arrow_schema
-
         with self.sending(name):
             if not isinstance(frame, DataFrame):
                 table = _as_duckdb_reads(name, frame)
@@ -74,8 +72,6 @@ class Link:
     @contextlib.contextmanager
     def sending(self, sql: str) -> Iterator[None]:
         """Surrounds each use of the session."""
-        from pyspark.errors import PySparkException
-
         if self._is_interruptible:
             self._check_for_stop()
         try:
@@ -162,7 +158,5 @@ def _as_duckdb_reads(name: str, frame: Any) -> Any:
 def _quieten_client() -> None:
     """It would log each failure with its Java stack, and warn of pandas 3 on every use."""
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
-    from pyspark.logger import PySparkLogger
-
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         PySparkLogger.getLogger(name).disabled = True

@@ -1,7 +1,5 @@
 """Pointing a query at versions that only this connection may see yet."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 
@@ -19,7 +17,7 @@ _STRING_OR_OTHER = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 
-Splice = tuple[int, int, str]  # the start and end of some text, and what replaces it
+type Splice = tuple[int, int, str]  # the start and end of some text, and what replaces it
 
 
 def without_escaped_quotes(sql: str) -> str:

@@ -1,7 +1,5 @@
 """Transactions over versions: writes are staged, and all switch at the end or none does."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from collections.abc import Collection, Iterator

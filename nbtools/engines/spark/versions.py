@@ -5,8 +5,6 @@ users see is a view over *parts*: Parquet tables in the state schema that never 
 version is written beside the old one, and ALTER VIEW switches to it.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import json

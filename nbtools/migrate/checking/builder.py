@@ -1,7 +1,5 @@
 """The models' side of a comparison: the real runner, on the scratch database."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The user's rows, copied out so that nothing is ever run on their tables."""
 
-from __future__ import annotations
-
 import re
 import shutil
 import tempfile

@@ -1,7 +1,5 @@
 """The script's side of a comparison: a database of its own in which its statements really run."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Collection, Iterator, Mapping
 from datetime import timedelta

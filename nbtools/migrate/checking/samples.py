@@ -1,7 +1,5 @@
 """Generated inputs: small tables whose keys meet, rich in NULLs, duplicates and boundary values."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +16,7 @@ from nbtools.migrate.tables import Column, Input
 
 NOW = datetime(2024, 3, 1, 12)  # generated dates lie around it, and it is what now() gives
 
-Row = tuple[str | None, ...]
+type Row = tuple[str | None, ...]
 Rows = Sequence[Row] | str  # values as text, or a select
 
 

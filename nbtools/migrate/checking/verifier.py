@@ -1,7 +1,5 @@
 """Run the script and the models on the same inputs, and look for a row that differs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 

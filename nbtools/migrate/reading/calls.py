@@ -1,7 +1,5 @@
 """A procedure's body runs where the script calls it, with the call's arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """What a script says about its columns, so that generated rows reach its branches."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from decimal import Decimal
 

@@ -1,7 +1,5 @@
 """A place among a script's tokens, and the text, lines and comments around it."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from textwrap import dedent

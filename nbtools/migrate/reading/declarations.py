@@ -1,7 +1,5 @@
 """The text that declares and sets variables."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any

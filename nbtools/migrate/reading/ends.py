@@ -1,7 +1,5 @@
 """Where a statement ends: T-SQL needs no semicolons, and elsewhere people leave them out."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

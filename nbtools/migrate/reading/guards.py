@@ -1,7 +1,5 @@
 """An IF as guards: for each arm a variable, which is 1 if the arm's statements run."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """One statement's text as a tree, including the common forms that sqlglot does not parse."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 

@@ -1,7 +1,5 @@
 """What a statement that holds no others means, as far as its words tell without a parser."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import pairwise

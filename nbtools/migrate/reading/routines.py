@@ -1,7 +1,5 @@
 """The head of a procedure or function: its name, its parameters, and where its body is."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple

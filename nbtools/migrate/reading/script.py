@@ -3,8 +3,6 @@
 Every token lands in some statement, except the words that only open and close a block.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The tables that a statement names, and the one that it writes."""
 
-from __future__ import annotations
-
 from sqlglot import exp
 
 from nbtools.dialects.joined_writes import condition_of

@@ -1,7 +1,5 @@
 """Statements that set variables: DECLARE, SET, `select @a = ...` and `select ... into a`."""
 
-from __future__ import annotations
-
 import re
 
 from sqlglot import exp

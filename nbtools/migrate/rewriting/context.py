@@ -1,7 +1,5 @@
 """What the conversion of one statement may ask for, and what it leaves behind."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Go through the statements in order, turning each into steps and into its native twin."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -81,7 +79,7 @@ def _reporting(statement: Statement) -> Iterator[None]:
         statement.refused = f"It has no translation to DuckDB: {error}"
     except RecursionError:
         statement.refused = "It is nested too deeply."
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         # sqlglot makes a tree of much that no database would accept.
         statement.refused = "This form of statement is not understood."
 

@@ -1,7 +1,5 @@
 """Statements that make, rename, constrain and drop tables."""
 
-from __future__ import annotations
-
 import re
 
 from sqlglot import exp

@@ -1,7 +1,5 @@
 """Column definitions, as CREATE TABLE gives them and ALTER TABLE changes them."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable

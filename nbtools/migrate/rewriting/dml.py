@@ -1,7 +1,5 @@
 """INSERT, UPDATE and DELETE as selects. Their trees are in DuckDB's dialect, with slots."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -18,7 +16,7 @@ from nbtools.migrate.tables import Column
 WIDE = 12  # columns; from here on, listing the unchanged ones buries the change
 SOFT_DELETE_FLAG = "is_deleted"
 
-Values = dict[str, exp.Expr]  # by the name of the column that takes each
+type Values = dict[str, exp.Expr]  # by the name of the column that takes each
 
 
 def insert(flow: Flow, table: Table, tree: exp.Insert, guard: exp.Expr | None) -> None:

@@ -4,8 +4,6 @@ A step's SQL names what it reads by slot. Whether a slot becomes a CTE's name or
 known once the whole script has been read.
 """
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Decide which tables are incremental models, and how dbt is to apply each run's rows."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Group the steps into models, name both, and write the models out."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import defaultdict

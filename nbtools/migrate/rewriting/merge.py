@@ -1,7 +1,5 @@
 """MERGE and upserts as selects: one for each clause that leaves rows, and one for the rest."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,7 +11,7 @@ from nbtools.migrate.reading.trees import target_of
 from nbtools.migrate.rewriting import dml, sql
 from nbtools.migrate.rewriting.flow import Flow, Step, Table, Write
 
-Rows = Literal["matched", "source only", "target only"]
+type Rows = Literal["matched", "source only", "target only"]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Which table each name in the script means, and which step holds that table's rows just now."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 

@@ -1,7 +1,5 @@
 """The script itself in DuckDB's dialect, kept to be run beside the models."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from sqlglot import exp

@@ -1,7 +1,5 @@
 """The whole rewrite: a script in; models, their sources and the means to check them out."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass

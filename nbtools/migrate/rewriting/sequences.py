@@ -1,7 +1,5 @@
 """A sequence's next value, stored in a new row. The models number such a column as an identity."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Small builders of sqlglot trees."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from functools import cache

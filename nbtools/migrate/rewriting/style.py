@@ -1,7 +1,5 @@
 """The house style of generated SQL: lower case, indented by four, short things on one line."""
 
-from __future__ import annotations
-
 import re
 
 from sqlglot import exp

@@ -1,7 +1,5 @@
 """Variables that no table depends on, such as timings and messages, need not be converted."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from sqlglot import exp
@@ -37,7 +35,7 @@ def _only_computes(statement: Statement, dialect: str) -> bool:
     try:
         values = [each.value for each in statement.assignments if each.value]
         trees = [parsing.parse(f"select ({value})", dialect) for value in values]
-    except (Error, RecursionError):
+    except Error, RecursionError:
         return False
     words = {token.word for token in code_tokens(statement.text, dialect)}
     calls = dialect == "postgres" and any(tree.find(exp.Anonymous) for tree in trees)

@@ -3,8 +3,6 @@
 In a tree, any way of naming a variable is first turned into DuckDB's `getvariable('name')`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

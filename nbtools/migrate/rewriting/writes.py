@@ -1,7 +1,5 @@
 """One statement that changes a table's rows: its steps, and what the script itself runs for it."""
 
-from __future__ import annotations
-
 from sqlglot import exp
 
 from nbtools.dialects.joined_writes import condition_of, lift_target

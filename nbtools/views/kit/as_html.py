@@ -1,7 +1,5 @@
 """Blocks as HTML. The tags alone carry the meaning, since GitHub strips styles and classes."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Sequence
 from functools import cache

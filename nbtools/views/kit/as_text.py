@@ -1,7 +1,5 @@
 """Blocks as plain text, for terminals and for a notebook's `text/plain`."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

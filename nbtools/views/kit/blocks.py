@@ -1,13 +1,11 @@
 """What a view is made of. Blocks hold the user's text as it is; the renderers make it safe."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Tone: TypeAlias = Literal["plain", "muted", "good", "warn", "bad", "info"]
-Style: TypeAlias = Literal["normal", "strong", "code", "badge", "marked"]
+type Tone = Literal["plain", "muted", "good", "warn", "bad", "info"]
+type Style = Literal["normal", "strong", "code", "badge", "marked"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +25,8 @@ class Change:
     new: str | None
 
 
-Text: TypeAlias = "str | Span | tuple[Text, ...]"
-Cell: TypeAlias = "Text | Change | int | None"
+type Text = str | Span | tuple[Text, ...]
+type Cell = Text | Change | int | None
 
 
 class Block:
@@ -38,7 +36,7 @@ class Block:
 
 
 # Blocks nest freely in lists and generators; a string is a line and None is nothing.
-View: TypeAlias = "Block | str | Iterable[View] | None"
+type View = Block | str | Iterable[View] | None
 
 
 @dataclass(frozen=True, slots=True)

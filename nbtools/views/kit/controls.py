@@ -1,7 +1,5 @@
 """Interactive blocks. Their state lives in the kernel; the browser only names what was touched."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

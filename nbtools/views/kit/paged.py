@@ -1,7 +1,5 @@
 """The paged, sortable, searchable table that every widget uses."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 

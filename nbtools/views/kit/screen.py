@@ -1,7 +1,5 @@
 """A panel as HTML that follows the user's actions. It needs no browser, so tests drive it too."""
 
-from __future__ import annotations
-
 from nbtools.errors import Error
 from nbtools.views.kit.blocks import Callout
 from nbtools.views.kit.controls import Control, LiveRenderer, Panel

@@ -1,11 +1,9 @@
 """How values read, alike in plain text and HTML: no secrets, no hidden characters, not too long."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from nbtools.errors import SECRET_PREFIX, scrub
 from nbtools.results.base import shortened
@@ -53,7 +51,7 @@ class Cleaner:
         if change.old is None or change.new is None:
             return change
         old, new = self.scrub(change.old), self.scrub(change.new)
-        skip = len(os.path.commonprefix([old, new])) - _CONTEXT  # noqa: RUF071
+        skip = sum(takewhile(bool, map(str.__eq__, old, new, strict=False))) - _CONTEXT
         if skip > 0 and max(len(old), len(new)) > longest:
             return Change("…" + old[skip:], "…" + new[skip:])
         return change

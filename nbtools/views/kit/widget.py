@@ -1,7 +1,5 @@
 """The one Jupyter widget: it shows a panel's HTML and reports what the user touches."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import anywidget
