@@ -20,6 +20,7 @@ LEFT_OUT = {
     "custom_strategy_arguments": "its rows hold DuckDB's spelling of names and types",
     "snapshot_timestamp_block": "it needs a project folder",
 }
+MODELS_LEFT_OUT = {"pair_in_a_string": "Spark takes several key columns only as a list"}
 CASES = {
     path.stem if path.parent.name == "incremental" else f"snapshot_{path.stem}": path
     for folder in ("incremental", "snapshots")
@@ -30,6 +31,7 @@ ONE_OF_EACH_KIND = [
     "composite_key",
     "custom_strategy_statements",
     "key_expression",
+    "merge_conditions",
     "merge_two_rows_for_one_key",
     "microbatch_failed_batch",
     "null_key",
@@ -53,7 +55,7 @@ def define(project, files):
             project.yaml(text, path.stem)
         elif path.parent.name == "macros":
             project.macros(text, path.stem)
-        else:
+        elif path.stem not in MODELS_LEFT_OUT:
             project.model(path.stem, text)
 
 
@@ -102,6 +104,8 @@ def test_rows_are_those_that_dbt_gave(project, engine, name):
         assert succeeds(project, step["command"]) == step["expect"]["ok"]
         expected |= step["expect"].get("changed", {})
         for table, want in expected.items():
+            if table.split(".")[1] in MODELS_LEFT_OUT:
+                continue
             names, rows = printed(engine, table, case.get("ignore_columns", []))
             assert rows == want["rows"], table
             assert all(map(str.startswith, want["columns"], names, strict=False))

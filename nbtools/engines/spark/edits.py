@@ -174,7 +174,10 @@ def _by_name(names: list[str], values: list[str], columns: Sequence[Column]) -> 
             raise Error(f"The table has no column called {name}.")
     if len(names) != len(values):
         raise Error(f"{len(values)} values were given for {len(names)} columns.")
-    return {name.lower(): value for name, value in zip(names, values, strict=True)}
+    by_name = {name.lower(): value for name, value in zip(names, values, strict=True)}
+    if len(by_name) < len(names):
+        raise Error(f"A column is given twice in: {', '.join(names)}.")
+    return by_name
 
 
 def _assigned(assignments: str, columns: Sequence[Column]) -> dict[str, str]:

@@ -129,8 +129,8 @@ when not matched{{ ' by ' ~ clause.by if clause.get('by') else '' }}{{ merge_cla
 
 {% macro merge_assignments(columns, expressions) %}
   {% set assignments = expressions.items() | map('join', ' = ') | list %}
-  {% set computed = expressions | map('trim', '"') | map('lower') | list %}
-  {% for column in columns if column | trim('"') | lower not in computed %}
+  {% set computed = expressions | map('trim', '"`') | map('lower') | list %}
+  {% for column in columns if column | trim('"`') | lower not in computed %}
     {% do assignments.append(column ~ ' = DBT_INTERNAL_SOURCE.' ~ column) %}
   {% endfor %}
   {% do return(assignments | join(', ')) %}
