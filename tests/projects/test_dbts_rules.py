@@ -1,0 +1,107 @@
+"""Projects that dbt refuses or takes, for a small reason each. dbt-core 1.11 ends alike on all."""
+
+import pytest
+
+from benchmarks.projects import DBT_FILES
+from nbtools import cli
+
+ONE = "select 1 as id"
+GROUP = "groups: [{name: money, owner: {name: finance}}]"
+PRIVATE = {
+    "models/groups.yml": GROUP,
+    "models/a.sql": "{{ config(access='private', group='money') }}" + ONE,
+}
+WARNING = {"models/a.sql": "{% if execute %}{{ exceptions.warn('look') }}{% endif %}" + ONE}
+FAILING_TEST = {"models/a.sql": ONE, "tests/t.sql": "from {{ ref('a') }}"}
+VERSIONS = "models: [{name: a, versions: [{v: 1.5}, {v: 2}]}]"
+
+
+def flags(text):
+    return {"dbt_project.yml": f"{DBT_FILES['dbt_project.yml']}\nflags: {{{text}}}"}
+
+
+def requiring(condition):
+    """A model that builds only if the condition holds."""
+    rows = "run_query('from (values (2, 7), (null, 7), (1, 8)) t(a, b)')"
+    check = f"{{% set rows = {rows} %}}{{{{ 'select 1 as id' if {condition} else 'no' }}}}"
+    return {"models/a.sql": f"{{% if execute %}}{check}{{% endif %}}"}
+
+
+CASES = {  # the files, the command, and words of the failure if it fails
+    "a private model, from outside its group": (
+        PRIVATE | {"models/b.sql": "from {{ ref('a') }}"},
+        "run",
+        "a is private to the group money",
+    ),
+    "a private model, from its group": (
+        PRIVATE | {"models/b.sql": "{{ config(group='money') }} from {{ ref('a') }}"},
+        "run",
+        None,
+    ),
+    "one macro in two files": (
+        {f"macros/{name}.sql": "{% macro m() %}1{% endmacro %}" for name in "xy"},
+        "run",
+        "The macro m is also defined in macros/x.sql",
+    ),
+    "one model described in two files": (
+        {"models/a.sql": ONE} | {f"models/{name}.yml": "models: [{name: a}]" for name in "xy"},
+        "run",
+        "is also defined in models/x.yml",
+    ),
+    "a warning": (WARNING, "run", None),
+    "a warning under --warn-error": (WARNING, "run --warn-error", "look"),
+    "a warning under the flag warn_error": (WARNING | flags("warn_error: true"), "run", "look"),
+    "no node under --warn-error": (WARNING, "run -s tag:none --warn-error", "nothing to do"),
+    "a test that comes with its model": (FAILING_TEST, "build -s a", "1 failing row"),
+    "the flag indirect_selection": (
+        FAILING_TEST | flags("indirect_selection: empty"),
+        "build -s a",
+        None,
+    ),
+    "a version with a point": (
+        {
+            "models/a.yml": VERSIONS,
+            "models/a_v1.5.sql": ONE,
+            "models/a_v2.sql": "select 2 as second",
+            "models/b.sql": "select second from {{ ref('a') }}, a_v1_5 -- {{ ref('a', v=1.5) }}",
+        },
+        "run",
+        None,
+    ),
+    "a model chosen by its YAML file": (
+        {"models/a.sql": "no", "models/a.yml": "models: [{name: a}]"},
+        "run -s path:models/a.yml",
+        "syntax error",
+    ),
+    "Jinja in a source's name": (
+        {
+            "models/s.yml": "sources: [{name: \"{{ 'r' ~ 'aw' }}\", tables: [{name: t}]}]",
+            "models/a.sql": ONE + " -- {{ source('raw', 't') }}",
+        },
+        "run",
+        None,
+    ),
+    "dispatch with packages": (
+        {"models/a.sql": "{{ adapter.dispatch('hash', packages=['dbt'])('1') }}"},
+        "run",
+        "macro_namespace",
+    ),
+    "try_or_compiler_error": (
+        {"models/a.sql": "{{ try_or_compiler_error('no day', modules.datetime.date, 1, 13, 1) }}"},
+        "run",
+        "no day",
+    ),
+    "order_by": (requiring("rows.order_by('a').columns.a | list == [1, 2, none]"), "run", None),
+    "distinct": (requiring("rows.distinct('b').columns.a | list == [2, 1]"), "run", None),
+    "exclude": (requiring("rows.exclude('a').column_names == ('b',)"), "run", None),
+    "unset parts of model": (requiring("model.config.unique_key is undefined"), "run", None),
+    "adapter.config": (requiring("adapter.config.project_name == project_name"), "run", None),
+}
+
+
+@pytest.mark.parametrize(("files", "command", "failure"), CASES.values(), ids=CASES)
+def test_it_ends_as_in_dbt(shop, capsys, files, command, failure):
+    status = cli.run([*command.split(), "--project-dir", str(shop(files))])
+    printed = "".join(capsys.readouterr())
+    assert bool(status) == bool(failure), printed
+    assert (failure or "") in printed
