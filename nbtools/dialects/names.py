@@ -85,6 +85,7 @@ def rename_tables(tree: exp.Expr, renamed: Mapping[Name, Name]) -> None:
 def name_outputs(tree: exp.Expr, dialect: str) -> None:
     """Give each unnamed output column the name that its own database would give it."""
     for select in _naming_selects(tree):
+        named = []
         unnamed = itertools.count()
         for output in list(select.expressions):
             is_plain = isinstance(output, exp.Column) and not output.meta.get("variable")
@@ -96,8 +97,10 @@ def name_outputs(tree: exp.Expr, dialect: str) -> None:
             else:
                 name = _implied_name(output, dialect)
             if name:
-                alias = output.replace(exp.Alias(alias=exp.to_identifier(name, quoted=True)))
-                alias.set("this", output)
+                named.append((output, name))
+        for output, name in named:
+            alias = output.replace(exp.Alias(alias=exp.to_identifier(name, quoted=True)))
+            alias.set("this", output)
 
 
 def _is_many(output: exp.Expr) -> bool:
@@ -125,19 +128,22 @@ def _implied_name(output: exp.Expr, dialect: str) -> str:
 
 def _duckdb_name(output: exp.Expr) -> str:
     """It follows the user's own spelling, which the tree has lost."""
-    spelled = _spellings(output.root().meta.get("text", ""))
+    spellings = _spellings(output.root().meta.get("text", "")).get(output) or [output.sql("duckdb")]
+    # Two spellings can give one tree, as ifnull and coalesce do.
+    twins = output.parent.expressions[: output.index].count(output) if output.parent else 0
     try:
-        return duckdb.SQLExpression(spelled.get(output) or output.sql("duckdb")).get_name()
+        return duckdb.SQLExpression(spellings[min(twins, len(spellings) - 1)]).get_name()
     except duckdb.Error:
         return ""
 
 
 @functools.lru_cache(maxsize=1)
-def _spellings(sql: str) -> dict[exp.Expr, str]:
-    found = {}
+def _spellings(sql: str) -> dict[exp.Expr, list[str]]:
+    found: dict[exp.Expr, list[str]] = {}
     for item in select_items(sql, "duckdb"):
         with contextlib.suppress(Error, IndexError):
-            found[parse(f"select {item}", "duckdb")[0].expressions[0]] = item
+            tree = parse(f"select {item}", "duckdb")[0].expressions[0]
+            found.setdefault(tree, []).append(item)
     return found
 
 
