@@ -142,7 +142,7 @@ class _Update:
         key = ", ".join(self._strategy.key)
         rows = self._engine.sample(
             f"select distinct {key} from {self._job.relation} where {self._id} in"
-            f" (select id from {closed} group by id having count(*) > 1) order by {key}",
+            f" (select id from {closed} group by id having count(*) > 1) order by all",
             5,
         ).rows
         if rows:

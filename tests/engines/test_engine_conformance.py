@@ -18,6 +18,7 @@ FOLDER = Path(__file__).parent.parent / "conformance" / "cases"
 LEFT_OUT = {
     "awkward_column_names": "its unique_key is quoted in DuckDB's way",
     "custom_strategy_arguments": "its rows hold DuckDB's spelling of names and types",
+    "snapshot_meta_columns": "the timestamp in its config has a time zone on Spark",
     "snapshot_timestamp_block": "it needs a project folder",
 }
 MODELS_LEFT_OUT = {"pair_in_a_string": "Spark takes several key columns only as a list"}

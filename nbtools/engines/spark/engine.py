@@ -146,7 +146,8 @@ class Spark(Engine):
         if constraint := _CONSTRAINT.search(re.sub("`[^`]*`", "", definition)):
             edits.refuse(f"the constraint {constraint[0]}", relation.label)
         if definition:
-            declared = self.describe(f"select from_json(null, {self.literal(definition)}).*")
+            row = f"from_json(cast(null as string), {self.literal(definition)})"
+            declared = self.describe(f"select declared.* from (select {row} as declared)")
             casts = (f"cast({self.quote(n)} as {kind}) as {self.quote(n)}" for n, kind in declared)
             select = f"select {', '.join(casts)} from (\n{select}\n)"
         return self.store.replace(self._full(relation), without_escaped_quotes(select))
