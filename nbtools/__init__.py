@@ -3,7 +3,7 @@
 lazy from IPython.core.interactiveshell import InteractiveShell
 
 from nbtools.errors import Error
-from nbtools.project import Project, current
+lazy from nbtools.project import Project, current
 
 __all__ = ["Error", "Project", "current"]
 

@@ -9,16 +9,16 @@ from collections.abc import Sequence
 from pathlib import Path
 lazy from importlib.metadata import version
 
-from nbtools import commands
 from nbtools.errors import Error, scrub
-from nbtools.load import artifacts
 from nbtools.load.flags import DATABASE, PROFILE, VARS, HelpWanted, flag, given, switch
-from nbtools.load.folder import is_project
-from nbtools.project import Project
-from nbtools.results.base import Result
-from nbtools.results.compiled import Compilation
-from nbtools.results.run import RunFailed, RunResults
-from nbtools.views import progress, text
+lazy from nbtools import commands
+lazy from nbtools.load import artifacts
+lazy from nbtools.load.folder import is_project
+lazy from nbtools.project import Project
+lazy from nbtools.results.base import Result
+lazy from nbtools.results.compiled import Compilation
+lazy from nbtools.results.run import RunFailed, RunResults
+lazy from nbtools.views import progress, text
 
 COULD_NOT_RUN = 2  # as in dbt; 1 says that it ran, and that a node failed
 _NOTEBOOK_ONLY = ("connect", "close", "open")

@@ -11,11 +11,8 @@ lazy import pandas as pd
 from nbtools.errors import Error, scrub
 from nbtools.graph.nodes import Node
 from nbtools.graph.selection import INDIRECT_MODES
-from nbtools.load import cells, seeds
 from nbtools.load.definitions import Definition, Key
 from nbtools.results.run import RunFailed, RunResults
-from nbtools.run import queries, tasks
-from nbtools.run.session import Session
 from nbtools.workbench import Vars, Workbench
 lazy from nbtools.analysis.compare import compare
 lazy from nbtools.analysis.diff import diff
@@ -26,6 +23,7 @@ lazy from nbtools.analysis.preview import preview
 lazy from nbtools.analysis.replay import replay
 lazy from nbtools.analysis.trace import trace
 lazy from nbtools.export.export import export
+lazy from nbtools.load import cells, seeds
 lazy from nbtools.migrate.migration import migrate
 lazy from nbtools.results.base import Notice
 lazy from nbtools.results.diff import Diff
@@ -36,7 +34,9 @@ lazy from nbtools.results.migration import Migration
 lazy from nbtools.results.preview import Preview
 lazy from nbtools.results.replay import Replay
 lazy from nbtools.results.trace import Trace
+lazy from nbtools.run import queries, tasks
 lazy from nbtools.run.history import history, last_diff, undo
+lazy from nbtools.run.session import Session
 
 type Selectors = str | Iterable[str] | None
 

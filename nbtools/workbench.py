@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from nbtools import engines
-from nbtools.engines.base import Engine
 from nbtools.errors import Error
 from nbtools.graph.dag import Graph, Undefined
 from nbtools.inputs.frames import is_frame
 from nbtools.jinja.scope import Invocation
 from nbtools.load.workspace import Workspace
 from nbtools.results.run import Progress
-from nbtools.run.ledger import Ledger
-from nbtools.run.session import Options, Session
+lazy from nbtools.engines.base import Engine
 lazy from nbtools.load.folder import Folder, open_folder
+lazy from nbtools.run.ledger import Ledger
+lazy from nbtools.run.session import Options, Session
 
 type Vars = Mapping[str, Any] | None
 type Watcher = Callable[[Progress], contextlib.AbstractContextManager[Callable[[], None] | None]]

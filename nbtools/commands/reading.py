@@ -8,15 +8,15 @@ from nbtools.commands.run import KINDS, NAMES, SELECTION, is_wanted
 from nbtools.errors import Origin
 from nbtools.graph.nodes import Node
 from nbtools.graph.selection import NAMED_BY_KIND
-from nbtools.jinja.manifest import node_dict
 from nbtools.load.flags import FULL_REFRESH, VARS, flag, switch
 from nbtools.project import Project, selected
 from nbtools.results.base import Notice, Result
 from nbtools.results.compiled import Compilation
 from nbtools.results.run import NodeResult
-from nbtools.run import tasks
-from nbtools.run.session import Session
+lazy from nbtools.jinja.manifest import node_dict
 lazy from nbtools.load.dataform import graph_json
+lazy from nbtools.run import tasks
+lazy from nbtools.run.session import Session
 
 _UNLISTED = ("analysis", "operation", "group")
 _JSON_KEYS = (

@@ -14,7 +14,7 @@ from nbtools.load.flags import FULL_REFRESH, REPLACE, VARS, flag, given, switch,
 from nbtools.load.seeds import NAME_FLAG, READING_FLAGS
 from nbtools.project import Project
 from nbtools.results.run import RunResults
-from nbtools.run.session import Options
+lazy from nbtools.run.session import Options
 
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "SELECTOR"}
 SELECTION = (

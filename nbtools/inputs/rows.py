@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import duckdb
+lazy import duckdb
 
 from nbtools.errors import Error, did_you_mean
 

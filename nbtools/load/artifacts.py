@@ -9,8 +9,8 @@ from typing import Any
 from nbtools.engines.relation import Relation
 from nbtools.errors import scrub
 from nbtools.graph.nodes import REFERABLE_KINDS, Node
-from nbtools.jinja.functions import DBT_VERSION
 from nbtools.results.run import NodeResult
+lazy from nbtools.jinja.functions import DBT_VERSION
 lazy from nbtools.load.workspace import Workspace
 
 _SCHEMA = "https://schemas.getdbt.com/dbt/run-results/v6.json"

@@ -7,10 +7,10 @@ from typing import Any
 
 from nbtools.errors import Error, Origin
 from nbtools.graph.nodes import Node, Ref
-from nbtools.jinja.generic_tests import GenericTest
 from nbtools.jinja.scope import md5
 from nbtools.load import shapes
 from nbtools.load.parser import Parser
+lazy from nbtools.jinja.generic_tests import GenericTest
 
 _CONFIG_KEYS = (
     *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc"),

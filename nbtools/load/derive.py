@@ -9,10 +9,10 @@ from nbtools.errors import Origin
 from nbtools.graph import config as configs
 from nbtools.graph.nodes import Kind, Node, Ref
 from nbtools.jinja.macros import blocks
-from nbtools.jinja.parsing import ParseContext
-from nbtools.load import data_tests
 from nbtools.load.parser import Parser, section_of
 from nbtools.load.properties import ENTRY
+lazy from nbtools.jinja.parsing import ParseContext
+lazy from nbtools.load import data_tests
 
 type Deriver = Callable[[Parser], Iterable[Node]]
 RUN_HOOKS = ("on-run-start", "on-run-end")

@@ -9,11 +9,11 @@ from typing import Any
 
 from nbtools.errors import Error, Origin
 from nbtools.inputs.encoding import read_origin
-from nbtools.load import cells, flags, seeds
 from nbtools.load.definitions import Definition, Key
 from nbtools.load.folder import Folder
 from nbtools.load.profile import MEMORY, Choice, stand_in, without_profile
 lazy from nbtools.inputs.files import is_data_file
+lazy from nbtools.load import cells, flags, seeds
 lazy from nbtools.load.workspace import Workspace
 
 _CELL_MAGIC = re.compile(r"\s*%%(?:nb\s+)?(\w+)(.*)\n?")

@@ -12,9 +12,9 @@ from nbtools.errors import Error, Origin
 from nbtools.inputs.encoding import read_origin
 from nbtools.inputs.stamps import Stamp
 from nbtools.inputs.yaml_text import read_mapping
-from nbtools.jinja.context import Context
 from nbtools.jinja.scope import Invocation, Scope
 from nbtools.load.definitions import Definition
+lazy from nbtools.jinja.context import Context
 
 PROJECT_FILE = "dbt_project.yml"
 _DEFAULT_FOLDERS = {

@@ -6,8 +6,8 @@ from typing import Any
 
 from nbtools.errors import Error, Origin
 from nbtools.graph.nodes import Node
-from nbtools.jinja.parsing import ParseContext
 from nbtools.load.parser import Parser
+lazy from nbtools.jinja.parsing import ParseContext
 
 
 def derive(parser: Parser) -> Iterator[Node]:

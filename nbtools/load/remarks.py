@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from nbtools.errors import Error
 from nbtools.graph.dag import Graph
 from nbtools.graph.nodes import Node
-from nbtools.jinja.context import Context
-from nbtools.jinja.generic_tests import GenericTest
 from nbtools.jinja.macros import blocks
 from nbtools.load import properties
 from nbtools.load.definitions import Definition, Key
 from nbtools.load.workspace import Workspace
+lazy from nbtools.jinja.context import Context
+lazy from nbtools.jinja.generic_tests import GenericTest
 
 
 def about(workspace: Workspace, key: Key) -> Iterator[str]:

@@ -9,9 +9,9 @@ from typing import Any
 from nbtools.errors import Error, did_you_mean
 from nbtools.graph.nodes import Node, Ref
 from nbtools.graph.unit_test import Fixture, UnitTest
-from nbtools.jinja.parsing import ParseContext
 from nbtools.load import shapes
 from nbtools.load.parser import Parser
+lazy from nbtools.jinja.parsing import ParseContext
 
 
 def derive(parser: Parser) -> Iterator[Node]:

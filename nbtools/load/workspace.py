@@ -14,13 +14,13 @@ from nbtools.errors import Error, Origin
 from nbtools.graph.dag import Graph
 from nbtools.graph.nodes import Node
 from nbtools.inputs.yaml_text import read_mapping
-from nbtools.jinja import failures, sandbox
-from nbtools.jinja.context import Context
 from nbtools.jinja.macros import Macro, blocks, read_macros
 from nbtools.jinja.scope import NOTEBOOK, Invocation, Scope
 from nbtools.load import derive, properties, shapes
 from nbtools.load.definitions import Definition, Key
 from nbtools.load.parser import Parser
+lazy from nbtools.jinja import failures, sandbox
+lazy from nbtools.jinja.context import Context
 
 _MODEL_KINDS = ("model", "python")
 _LANGUAGES = (*_MODEL_KINDS, "snapshots", "sqlx")
