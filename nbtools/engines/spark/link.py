@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -102,8 +103,9 @@ class Link:
     def _open(self, url: str) -> Any:
         try:
             _quieten_client()
-            from pyspark.sql.connect.client.retries import DefaultPolicy
-            from pyspark.sql.connect.session import SparkSession
+            with _as_if_interactive():
+                from pyspark.sql.connect.client.retries import DefaultPolicy
+                from pyspark.sql.connect.session import SparkSession
         except ImportError:
             hint = "Install nbtools with its extra [spark], or run: pip install pyspark-client"
             raise Error("Spark needs the package pyspark-client.", hint=hint) from None
@@ -153,6 +155,18 @@ def _as_duckdb_reads(name: str, frame: Any) -> Any:
             return reader.sql("from frame").to_arrow_table()
     except duckdb.Error as error:
         raise Error(f"The frame {name} cannot be read: {error}") from None
+
+
+@contextlib.contextmanager
+def _as_if_interactive() -> Iterator[None]:
+    """PySpark takes a program with no file, as under `python -c`, for its doctests, and exits."""
+    had_prompt = hasattr(sys, "ps1")
+    vars(sys).setdefault("ps1", ">>> ")
+    try:
+        yield
+    finally:
+        if not had_prompt:
+            del sys.ps1
 
 
 def _quieten_client() -> None:

@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -157,3 +159,8 @@ def test_a_token_is_not_shown_when_connecting_fails(ending, capfd):
         with pytest.raises(nbtools.Error, match="Cannot connect to Spark") as failure:
             nbtools.Project(f"sc://127.0.0.1:{ours.getsockname()[1]}{ending}")
     assert "s3cr3t" not in f"{failure.value} {failure.value!r} {capfd.readouterr()}"
+
+
+def test_a_program_with_no_file_can_connect(cluster):
+    code = f"import nbtools; print(nbtools.Project({cluster.url!r}).query('select 7 as n').n[0])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "7\n"
