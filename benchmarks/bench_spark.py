@@ -1,7 +1,7 @@
 """A merge of 100,000 rows into ten million on Spark, beside sending statements by hand."""
 
 from collections.abc import Callable, Iterator
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,9 @@ import psutil
 
 import nbtools
 from benchmarks import spark_cluster
-from benchmarks.timing import Comparison, Timing, timed
+from benchmarks.timing import Comparison, Timing, once
 
-ROWS, BATCH, ROUNDS = 10_000_000, 100_000, 4
+ROWS, BATCH, ROUNDS = 10_000_000, 100_000, 5
 COLUMNS = "id, md5(cast(id as string)) as token, id % 1000 as shop, id * 0.01D as fare, {n} as run"
 EVERYTHING = f"select {COLUMNS.format(n=0)} from range({ROWS})"
 SCATTERED = (
@@ -60,9 +60,10 @@ def by_hand(spark: Any, table: str, script: str) -> Callable[[int], None]:
     return run
 
 
-def best(run: Callable[[int], object]) -> Timing:
-    numbers = count(1)
-    return timed(lambda: run(next(numbers)), repeat=ROUNDS)
+def in_turns(*runs: Callable[[int], object]) -> list[Timing]:
+    """The best time of each. The cluster speeds up for minutes, so none may have the last turns."""
+    rounds = [[once(partial(run, n)) for run in runs] for n in range(1, ROUNDS + 1)]
+    return [min(timings) for timings in zip(*rounds, strict=True)]
 
 
 def compare(folder: Path) -> Iterator[Comparison]:
@@ -72,10 +73,13 @@ def compare(folder: Path) -> Iterator[Comparison]:
         project.model("rides", MODEL)
         project.run("rides")
         before = psutil.Process().memory_info().rss
-        ours = best(lambda n: project.run("rides", vars={"batch": SCATTERED.format(n=n)}))
+        ours, same, bare = in_turns(
+            lambda n: project.run("rides", vars={"batch": SCATTERED.format(n=n)}),
+            by_hand(spark, "same", SAME_STEPS),
+            by_hand(spark, "bare", ROWS_ONLY),
+        )
         grown = (psutil.Process().memory_info().rss - before) / 1e6
         assert project.diff("rides").counts == {"inserted": 0, "updated": BATCH, "deleted": 0}
         label = f"merge into 10,000,000 rows on Spark; memory {grown:+.0f} MB"
-        same, bare = by_hand(spark, "same", SAME_STEPS), by_hand(spark, "bare", ROWS_ONLY)
-        yield Comparison(label, ours, "its steps by hand", best(same), within=1.3)
-        yield Comparison(label, ours, "no checks or diff", best(bare))
+        yield Comparison(label, ours, "its steps by hand", same, within=1.3)
+        yield Comparison(label, ours, "no checks or diff", bare)

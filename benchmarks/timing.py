@@ -42,10 +42,10 @@ def timed(
     action: Callable[[], object], *, before: Callable[[], object] | None = None, repeat: int = 5
 ) -> Timing:
     """Time a call in this process. `before` runs ahead of each call, off the clock."""
+    return fastest(lambda: once(action), before, repeat)
 
-    def measure() -> Timing:
-        wall, cpu = time.perf_counter(), time.process_time()
-        action()
-        return Timing(time.perf_counter() - wall, time.process_time() - cpu)
 
-    return fastest(measure, before, repeat)
+def once(action: Callable[[], object]) -> Timing:
+    wall, cpu = time.perf_counter(), time.process_time()
+    action()
+    return Timing(time.perf_counter() - wall, time.process_time() - cpu)
