@@ -4,12 +4,12 @@ channels:
   - conda-forge
 dependencies:
   - python>=3.15
-  - jupyterlab
-  - ipywidgets
-  - pandas
-  - jinja2
   - pip
-  - pip:
-      - duckdb>=2.0.1
-      - sqlglot[c]>=30.41
+  - pip: # conda-forge lacks Python 3.15 builds for some of these
+      - jupyterlab
+      - ipywidgets
+      - duckdb
+      - pandas
+      - jinja2
+      - sqlglot[c]
       - --editable .
