@@ -115,6 +115,7 @@ def _versions(model: dict[str, Any], origin: Origin) -> Split:
     latest = model.get("latest_version", newest)
     for version in versions:
         body = {**model, **version, "version": version["v"], "latest_version": latest}
+        body["name"] = str(model["name"])
         body["config"] = {**(model.get("config") or {}), **(version.get("config") or {})}
         body["columns"] = _version_columns(model.get("columns") or [], version.get("columns") or [])
         del body["versions"]

@@ -57,3 +57,11 @@ def test_properties_with_any_value_of_the_wrong_shape(project):
             project.yaml(yaml.safe_dump(document), label="fuzzed")
             built += bool(project.build())
     assert built
+
+
+def test_a_versioned_model_may_be_named_by_a_number(project):
+    project.model("a", "select 1 as id")
+    project.yaml("models: [{name: 2024, versions: [{v: 1, defined_in: a}]}]")
+    project.model("b", "from {{ ref('2024') }}")
+    project.run()
+    assert project.query("from b").id.tolist() == [1]
