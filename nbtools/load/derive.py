@@ -72,7 +72,7 @@ def _source(parser: Parser) -> Iterator[Node]:
         "quoting": {**(source.get("quoting") or {}), **(table.get("quoting") or {})},
         "config": configs.merge({}, source["config"], table["config"]),
     }
-    fqn = (parser.package, *definition.folders, source["name"], table["name"])
+    fqn = (parser.package, *definition.folders, str(source["name"]), str(table["name"]))
     node = parser.draft(
         "source", f"{source['name']}.{table['name']}", properties=properties, fqn=fqn
     )
