@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from importlib import import_module
 from typing import Any, cast
 
 from nbtools.errors import Origin
@@ -12,7 +11,7 @@ from nbtools.jinja.macros import blocks
 from nbtools.load.parser import Parser, section_of
 from nbtools.load.properties import ENTRY
 lazy from nbtools.jinja.parsing import ParseContext
-lazy from nbtools.load import data_tests
+lazy from nbtools.load import data_tests, dataform, python_models, unit_tests
 
 type Deriver = Callable[[Parser], Iterable[Node]]
 RUN_HOOKS = ("on-run-start", "on-run-end")
@@ -115,11 +114,6 @@ def _run_hooks(parser: Parser) -> Iterator[Node]:
             yield replace(parser.parsed(node, strongest={"tags": moment}), body=(moment, index))
 
 
-def _from(module: str) -> Deriver:
-    """A deriver that is imported only by projects that need it."""
-    return lambda parser: import_module(f"nbtools.load.{module}").derive(parser)
-
-
 _PASSIVE_KINDS = ("exposure", "metric", "semantic_model", "saved_query", "group")
 _DERIVERS: dict[str, Deriver] = {
     "model": _templated,
@@ -128,14 +122,13 @@ _DERIVERS: dict[str, Deriver] = {
     "seed": _seed,
     "snapshots": _snapshot_blocks,
     "project": _run_hooks,
-    "python": _from("python_models"),
-    "sqlx": _from("dataform"),
-    "includes": _from("dataform"),
-    "dataform": _from("dataform"),
+    # The lambdas leave these modules unloaded until a project needs them.
+    "python": lambda parser: python_models.derive(parser),
+    **dict.fromkeys(("sqlx", "includes", "dataform"), lambda parser: dataform.derive(parser)),
     f"{ENTRY}models": _tests_of_entry,
     f"{ENTRY}seeds": _tests_of_entry,
     f"{ENTRY}snapshots": _snapshot_entry,
     f"{ENTRY}sources": _source,
-    f"{ENTRY}unit_tests": _from("unit_tests"),
+    f"{ENTRY}unit_tests": lambda parser: unit_tests.derive(parser),
     **{ENTRY + section_of(kind): _passive(kind) for kind in _PASSIVE_KINDS},
 }

@@ -1,10 +1,10 @@
 """Notices when a run removes or retypes a column of a node that others read."""
 
 from collections.abc import Iterable
-from importlib import import_module
 
 from nbtools.engines.base import DatabaseError
 from nbtools.run.freshness import is_built
+lazy from nbtools.analysis.lineage import breakage
 lazy from nbtools.engines.relation import Column
 lazy from nbtools.graph.nodes import Node
 lazy from nbtools.results.run import NodeResult
@@ -28,8 +28,6 @@ class ColumnWatch:
                 node = self._session.graph.nodes[result.id]
                 after = self._columns(node)
                 if after and not set(before) <= set(after):
-                    # Only now is sqlglot worth its import.
-                    breakage = import_module("nbtools.analysis.lineage.breakage")
                     result.findings += breakage.findings(self._session, node, before, after)
 
     def _columns(self, node: Node) -> tuple[Column, ...]:

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 from nbtools.engines import relation as engines
@@ -17,7 +16,7 @@ from nbtools.results.base import Finding
 from nbtools.results.run import NodeResult
 from nbtools.run import contracts, materializations, ownership
 from nbtools.run.compiled import Compiled, compile_text
-lazy from nbtools.run import key_collisions
+lazy from nbtools.run import batches, key_collisions
 lazy from nbtools.run.recording import recording
 lazy from nbtools.run.session import Session
 
@@ -92,7 +91,7 @@ class Job:
             self.run_hooks("pre-hook", in_transaction=False)
         strategy = self.config.get("incremental_strategy")
         if self.node.materialized == "incremental" and strategy == "microbatch":
-            import_module("nbtools.run.batches").build(self, materialize, is_ours)
+            batches.build(self, materialize, is_ours)
         else:
             with self.engine.transaction():
                 with self.recording():
