@@ -79,6 +79,14 @@ def count_changes(reader: Reader, relation: str) -> dict[str, int]:
     return {kind: found.get(kind, 0) for kind in KINDS}
 
 
+def sample_shares(counts: Mapping[str, int]) -> dict[str, int]:
+    """How many rows of each kind a sample has: as even a share as there are rows for."""
+    shares = dict.fromkeys(KINDS, 0)
+    for _ in range(min(SAMPLE_ROWS, sum(counts.values()))):
+        shares[min((k for k in KINDS if shares[k] < counts[k]), key=shares.__getitem__)] += 1
+    return shares
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Diff(Result):
     """What would turn the old rows into the new ones."""
@@ -140,15 +148,10 @@ class Diff(Result):
     @cached_property
     def sample(self) -> tuple[ChangedRow, ...]:
         """The first few rows of each kind, the same ones every time."""
-        shares = dict.fromkeys(KINDS, 0)
-        for _ in range(min(SAMPLE_ROWS, self.total)):
-            shares[
-                min((k for k in KINDS if shares[k] < self.counts[k]), key=shares.__getitem__)
-            ] += 1
         order = self._order(None, descending=False)
         firsts = " union all ".join(
             f"(select * from changes where kind = '{kind}' {order} limit {share})"
-            for kind, share in shares.items()
+            for kind, share in sample_shares(self.counts).items()
             if share
         )
         if not firsts:
