@@ -6,6 +6,7 @@ from postgres_server import psql  # noqa: F401
 
 import nbtools
 from nbtools.engines import connect
+from nbtools.run import small_tables
 
 # A shell's background job ignores SIGINT, and the tests of Stop would then never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -23,6 +24,13 @@ def project():
     project = nbtools.Project()
     yield project
     project.close()
+
+
+@pytest.fixture(params=["as text", "in SQL"])
+def either_record(request, monkeypatch):
+    """Small tables are compared as text. This also sends them the way that large ones go."""
+    if request.param == "in SQL":
+        monkeypatch.setattr(small_tables, "MOST_VALUES", -1)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ def build(job: Job, materialize: Materialize, is_ours: bool) -> None:
     )
     as_found = job.existing, job.is_incremental
     failures: dict[str, Error] = {}
-    with job.recording() as watch:
+    with job.recording():
         for period in periods:
             is_first, is_last = period is periods[0], period is periods[-1]
             job.start(incremental=job.is_incremental or not is_first, batch=Batch(*period))
@@ -26,7 +26,7 @@ def build(job: Job, materialize: Materialize, is_ours: bool) -> None:
                 job.context.config[moment] = job.config[moment] * is_due
             try:
                 with (
-                    watch.attempt() if watch else contextlib.nullcontext(),
+                    job.record.watch.attempt() if job.record else contextlib.nullcontext(),
                     job.engine.transaction(),
                 ):
                     _compile(job)

@@ -1,5 +1,7 @@
 """A model's past runs: listing them, reading their diffs, and taking them back."""
 
+from functools import partial
+
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error
@@ -13,6 +15,7 @@ from nbtools.run.kept_rows import KeptRows
 from nbtools.run.ledger import Build
 from nbtools.run.logic import logic_of
 from nbtools.run.runlog import Detail, Entry, RunLog
+from nbtools.run.text_diff import TextDiff
 lazy from nbtools.graph.nodes import Node
 lazy from nbtools.results.diff import Diff
 lazy from nbtools.run.session import Session
@@ -111,7 +114,8 @@ def diff_of(log: RunLog, name: str, entry: Entry, detail: Detail) -> RunDiff | N
     engine, relation = log.engine, log.relation
     title = f"Run {entry.number} of {name}"
     reader = KeptRows(log, entry, detail, title)
-    return RunDiff(
+    make = RunDiff if detail.texts is None else partial(TextDiff, texts=detail.texts)
+    return make(
         reader=reader,
         relation=reader.relation,
         columns=detail.diff_columns,
@@ -156,7 +160,7 @@ def _is_as_left(log: RunLog, entry: Entry, detail: Detail) -> bool:
     if found is None or found.kind != "table" or engine.columns(found) != detail.new_columns:
         return False
     if detail.texts is not None:
-        rows = small_tables.read(engine, found, entry.row_count, entry.row_count)
+        rows = small_tables.read(engine, found, entry.row_count)
         return rows is not None and small_tables.checksum(rows) == detail.checksum
     most_rows = entry.row_count if detail.checksum else -1
     return checksum(engine, found, most_rows) == (entry.row_count, detail.checksum)

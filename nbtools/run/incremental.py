@@ -30,11 +30,18 @@ def materialize(job: Job) -> None:
         batch = job.engine.temp_relation(job.relation.identifier + BATCH_SUFFIX).as_a("table")
         job.create_table(batch)
         script = _strategy_sql(job, macro, batch)
+        if job.record and _is_plain_load(job):
+            job.record.expect_only(batch)
         load(job, batch, script, sql=job.sql, predicates=_predicates(job))
         job.engine.drop(batch)
     else:
         job.create_table()
         check_built(job)
+
+
+def _is_plain_load(job: Job) -> bool:
+    is_extended = job.config.get("merge_clauses") or job.config.get("post-hook")
+    return job.result.strategy in ("append", *_KEYED) and not is_extended
 
 
 def check_built(job: Job) -> None:

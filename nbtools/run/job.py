@@ -17,7 +17,7 @@ from nbtools.results.run import NodeResult
 from nbtools.run import contracts, materializations, ownership
 from nbtools.run.compiled import Compiled, compile_text
 lazy from nbtools.run import batches, key_collisions
-lazy from nbtools.run.recording import recording
+lazy from nbtools.run.recording import Record, recording
 lazy from nbtools.run.session import Session
 
 # A table's first build replaces no rows, and recording it would take a third of a large run.
@@ -32,6 +32,7 @@ class Job:
         self.result.findings += [Finding("slip", slip) for slip in node.slips]
         self.existing: engines.Relation | None = None
         self.is_incremental = False
+        self.record: Record | None = None  # while what it writes is being recorded
         self.context = RunContext(session, node)
 
     @property
@@ -109,7 +110,7 @@ class Job:
         for cached in ("compiled", "_engine_context"):
             vars(self).pop(cached, None)
 
-    def recording(self) -> contextlib.AbstractContextManager[Any]:
+    def recording(self) -> contextlib.AbstractContextManager[None]:
         """Captures the rows that change, where there is a table whose history is kept."""
         if self.session.is_scratch or self.node.materialized in materializations.UNRECORDED:
             return contextlib.nullcontext()

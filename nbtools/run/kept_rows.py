@@ -21,7 +21,7 @@ class KeptRows:
         self.relation = "_nbtools_kept_texts" if detail.texts else log.changes(detail)
 
     @cached_property
-    def _table(self) -> str:
+    def table(self) -> str:
         changes = self._log.changes(self._detail)
         if not changes.startswith("("):
             return changes
@@ -43,7 +43,7 @@ class KeptRows:
 
     def _read[T](self, read: Callable[[str], T], sql: str) -> T:
         try:
-            return read(sql.replace(f"from {self.relation}", f"from {self._table}"))
+            return read(sql.replace(f"from {self.relation}", f"from {self.table}"))
         except DatabaseError as error:
             if not any(name in error.message for name in self._entry.tables.split()):
                 raise

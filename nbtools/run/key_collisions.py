@@ -10,7 +10,9 @@ from nbtools.errors import Error, scrub
 from nbtools.jinja.running import RunContext
 from nbtools.results.base import Finding, Table
 from nbtools.run.compiled import Compiled
+from nbtools.run.kept_rows import KeptRows
 from nbtools.run.key_sites import KeyCall, KeySite, field_labels, find_sites
+lazy from nbtools.results.diff import Diff
 lazy from nbtools.run.job import Job
 
 MACRO = "generate_surrogate_key"
@@ -94,7 +96,7 @@ class _Check:
         is_stored = all(name in places for name in names)
         may_have_replaced = is_unique_key and diff.counts["updated"] > 0
         if may_have_replaced and is_stored:
-            replaced = self._among_replaced(site, diff.relation, [places[name] for name in names])
+            replaced = self._among_replaced(site, diff, [places[name] for name in names])
             if replaced:
                 return replaced
         if not is_small:
@@ -137,13 +139,14 @@ class _Check:
             return None
         return self._sharing(site, f"select * from {job.relation}", is_stored=True)
 
-    def _among_replaced(self, site: KeySite, changes: str, places: list[int]) -> Table | None:
+    def _among_replaced(self, site: KeySite, diff: Diff, places: list[int]) -> Table | None:
         """An update that changes a key's inputs, but not the key, has replaced another row."""
+        if not any(diff.columns[place].name in diff.changes_per_column for place in places[:-1]):
+            return None
+        assert isinstance(diff.reader, KeptRows)
         names = [*map(self._engine.quote, (*field_labels(site.call.fields), site.alias))]
         differs = " or ".join(f"old_{n} is distinct from new_{n}" for n in places[:-1])
-        suspects = f"from {changes} as c where kind = 'updated' and ({differs})"
-        if not self._engine.rows(f"select 1 {suspects} limit 1"):
-            return None
+        suspects = f"from {diff.reader.table} as c where kind = 'updated' and ({differs})"
         sides = (
             ", ".join(f"{side}_{n} as {name}" for n, name in zip(places, names, strict=True))
             for side in ("old", "new")

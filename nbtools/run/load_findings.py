@@ -12,7 +12,7 @@ from nbtools.results.base import Finding, Table
 from nbtools.run.unique_key import UniqueKey
 lazy from nbtools.engines.base import Engine
 
-_SAMPLE_ROWS = 5
+SAMPLE_ROWS = 5
 _NULL_GUARDS = frozenset({"coalesce", "ifnull", "nvl", "greatest", "null"})
 
 
@@ -131,7 +131,7 @@ class KeyCheck:
         ordered = (
             f"select * from ({select}) as _nbtools_f order by {self._listed}, {self._all(select)}"
         )
-        return Table.of(*self.engine.sample(f"{ordered} limit {_SAMPLE_ROWS}", _SAMPLE_ROWS), total)
+        return Table.of(*self.engine.sample(f"{ordered} limit {SAMPLE_ROWS}", SAMPLE_ROWS), total)
 
     def _all(self, select: str) -> str:
         return self.engine.changes.names(self.engine.describe(select))
@@ -145,7 +145,7 @@ def dropped_column(engine: Engine, batch: Relation, dropped: Sequence[Column]) -
             f"The model selects {names}, which its table lacks. With on_schema_change='ignore'"
             " those values were thrown away.",
             "Set on_schema_change='append_new_columns', or rebuild with --full-refresh.",
-            Table.of(*engine.sample(batch, _SAMPLE_ROWS), engine.count(batch)),
+            Table.of(*engine.sample(batch, SAMPLE_ROWS), engine.count(batch)),
         )
 
 

@@ -5,19 +5,20 @@ import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from nbtools.engines.changes import Kept, Seen, Watch
+from nbtools.engines.changes import Kept, Seen
 from nbtools.errors import Error, scrub
 from nbtools.results.base import Finding, Table
 from nbtools.run import small_tables
 from nbtools.run.history import checksum, diff_of
+from nbtools.run.load_findings import SAMPLE_ROWS
 from nbtools.run.logic import logic_of
 from nbtools.run.pairing import Pairing
 from nbtools.run.runlog import RUNS_KEPT, Detail, Entry, RunLog
 from nbtools.run.runner import PREVIEW_ROWS
 from nbtools.run.schema_change import only_in
+from nbtools.run.text_diff import TextChanges
 from nbtools.run.unique_key import UniqueKey
 lazy from nbtools.engines.relation import Column, Relation
-lazy from nbtools.results.diff import ChangedRow, Texts
 lazy from nbtools.run.job import Job
 
 DIFF_MAX_ROWS = 1_000_000
@@ -25,11 +26,14 @@ FEWEST_ROWS_LEFT_UNPAIRED = 10_000
 
 
 @contextlib.contextmanager
-def recording(job: Job) -> Iterator[Watch]:
+def recording(job: Job) -> Iterator[None]:
     """Surrounds everything that may write the job's table, its hooks too."""
-    record = _Record(job)
-    with record.watch.watching():
-        yield record.watch
+    record = job.record = Record(job)
+    try:
+        with record.watch.watching():
+            yield
+    finally:
+        job.record = None
     with job.engine.transaction():
         built = job.engine.find(job.relation)
         if built and built.kind == "table":
@@ -37,7 +41,7 @@ def recording(job: Job) -> Iterator[Watch]:
         record.watch.release(record.held)
 
 
-class _Record:
+class Record:
     detail: Detail
 
     def __init__(self, job: Job) -> None:
@@ -50,7 +54,6 @@ class _Record:
         self.replaced = (job.existing and job.existing.kind) or ""
         self.token = secrets.token_hex(8)  # so that a Diff can never read another run's rows
         self.held: list[Relation] = []
-        self.sample: tuple[ChangedRow, ...] | None = None
         columns = job.engine.columns(job.relation) if self.replaced == "table" else ()
         self.watch = job.engine.changes.watch(
             job.relation, columns, None if job.is_incremental else self.most_rows
@@ -59,12 +62,17 @@ class _Record:
             self.watch.places = {
                 side: self.log.state_table(f"{side}_{self.token}") for side in ("old", "new")
             }
-        self.old_texts: list[Texts] | None = None if columns else []
-        if columns and job.node.materialized == "table" and not job.config.get("unique_key"):
-            expected = self.log.latest.row_count if self.log.latest else None
-            self.old_texts = small_tables.read(job.engine, job.relation, self.most_rows, expected)
-        if self.old_texts is not None:
-            self.watch.seen = Seen(whole=True)
+        self.texts: small_tables.Comparison | None = None
+        if not columns:
+            self.texts, self.watch.seen = self._comparison(), Seen(whole=True)
+        elif job.node.materialized == "table":
+            self._start_as_text()
+
+    def expect_only(self, batch: Relation) -> None:
+        """Be told that a built-in strategy is about to load this batch, and nothing follows it."""
+        seen, key = self.watch.seen, UniqueKey.of(self.job.config, self.watch.columns)
+        if not (seen.whole or seen.statements) and (key.is_plain or not key.parts):
+            self._start_as_text(batch, key.names)
 
     def write(self) -> None:
         job, seen = self.job, self.watch.seen
@@ -79,7 +87,7 @@ class _Record:
             statements=tuple(map(scrub, seen.statements)),
             earlier_build=self.earlier_build if self.replaced else None,
         )
-        if not self._keep_texts():
+        if not (self.texts and self._keep_texts(self.texts)):
             count, digest = checksum(
                 self.engine, job.relation, self.most_rows, job.result.row_count
             )
@@ -98,35 +106,38 @@ class _Record:
         self.log.trim(_setting(job, "history_runs", RUNS_KEPT))
         job.result.row_count = self.entry.row_count
         job.result.diff = diff_of(self.log, job.node.name, self.entry, self.detail)
-        if job.result.diff and self.sample is not None:
-            vars(job.result.diff)["sample"] = self.sample
 
-    def _keep_texts(self) -> bool:
-        """Take the short way, if the table is small and was either as small or not there."""
-        job, old, before = self.job, self.old_texts, self.watch.columns
-        if old is None:
-            return False
-        columns = self.detail.new_columns
-        new = None
-        if before in ((), columns):
-            new = small_tables.read(self.engine, job.relation, self.most_rows, job.result.row_count)
-        if new is None:
+    def _start_as_text(self, batch: Relation | None = None, key: Sequence[str] = ()) -> None:
+        """If the table is small, read it now, and so spare the watch from keeping any rows."""
+        texts, latest = self._comparison(), self.log.latest
+        may_fit = texts.fits(latest.row_count if latest else 0)
+        if may_fit and (batch is None or texts.read_batch(batch, key)) and texts.read_old():
+            self.texts, self.watch.seen = texts, replace(self.watch.seen, whole=True)
+
+    def _comparison(self) -> small_tables.Comparison:
+        return small_tables.Comparison(self.engine, self.job.relation, self.most_rows)
+
+    def _keep_texts(self, texts: small_tables.Comparison) -> bool:
+        """Take the short way, if the table is still small and has the columns that it had."""
+        job, before, columns = self.job, self.watch.columns, self.detail.new_columns
+        may_fit = before in ((), columns) and texts.fits(job.result.row_count or 0)
+        if not (may_fit and texts.read_new()):
             if before:
-                rows = self.engine.temp_table(small_tables.select(self.engine, before, old))
-                self.watch.seen = replace(self.watch.seen, old=Kept(rows, len(old)))
+                rows = self.engine.temp_table(small_tables.select(self.engine, before, texts.old))
+                self.watch.seen = replace(self.watch.seen, old=Kept(rows, len(texts.old)))
             return False
-        inserted, deleted = small_tables.compare(old, new)
+        new, come, gone = texts.new, texts.come, texts.gone
         pairing = Pairing(self.engine, columns, columns, self._key(columns))
-        self.sample = small_tables.sample(inserted, deleted)
+        written = min(self.watch.seen.written or 0, len(new)) if job.is_incremental else len(new)
         self.entry = self.entry._replace(row_count=len(new))
         self.detail = replace(
             self.detail,
             checksum=small_tables.checksum(new),
-            texts=(inserted, deleted),
+            texts=(come, gone),
             diff_columns=pairing.columns,
             key=pairing.key,
-            counts={"inserted": len(inserted), "updated": 0, "deleted": len(deleted)},
-            unchanged=len(new) - len(inserted),
+            counts=TextChanges(come, gone, pairing.columns, pairing.key).counts,
+            unchanged=max(written - len(come), 0),
         )
         if not job.config.get("post-hook"):
             job.result.preview = Table.of(columns, new[:PREVIEW_ROWS], len(new))
@@ -238,13 +249,15 @@ class _Record:
 
     def _older_rows(self, total: int) -> Table | None:
         seen, select = self.watch.seen, f"select * from {self.job.relation} as s"
+        if self.texts and self.detail.texts:
+            return Table.of(self.detail.new_columns, self.texts.untouched[:SAMPLE_ROWS], total)
         if seen.whole:
             return None
         if seen.new:
             terms = (self.engine.changes.terms(self.detail.new_columns, alias) for alias in "sn")
             stored, written = map(self.engine.hashed, terms)
             select += f" anti join {seen.new.relation} as n on {stored} = {written}"
-        return Table.of(*self.engine.sample(select, 5), total)
+        return Table.of(*self.engine.sample(select, SAMPLE_ROWS), total)
 
 
 def _setting(job: Job, name: str, default: int) -> int:

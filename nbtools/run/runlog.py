@@ -43,7 +43,7 @@ class Detail:
     checksum: str = ""  # of the rows afterwards, unless they are too many
     schema: str = ""  # the state schema as `changes` spells it; the file may since be renamed
     changes: str = ""  # the change table, or a select in brackets that gives it
-    texts: tuple[list[Texts], list[Texts]] | None = None  # or else: see `run.small_tables`
+    texts: tuple[list[Texts], list[Texts]] | None = None  # or else those that came and went
     copy: str = ""  # that of the whole table as it was, kept when columns were lost or retyped
     diff_columns: tuple[DiffColumn, ...] = ()
     key: tuple[str, ...] = ()
@@ -107,7 +107,7 @@ class RunLog:
             return detail.changes.replace(f"{detail.schema}.", f"{self.schema}.")
         engine, columns = self.engine, detail.new_columns
         new, old = (small_tables.select(engine, columns, rows) for rows in detail.texts)
-        return f"({Pairing(engine, columns, columns).changes(old, new)})"
+        return f"({Pairing(engine, columns, columns, detail.key).changes(old, new)})"
 
     def details(self) -> dict[int, Detail]:
         return {number: Detail.from_json(text) for number, text in self._select("number, detail")}

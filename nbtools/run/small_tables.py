@@ -1,4 +1,4 @@
-"""The record of a rebuild that is no more than a few pages long: its rows, as text.
+"""The rows of a table that is no more than a few pages long, as text.
 
 Editing a small model must feel instant. Planning the SQL that pairs rows takes longer than the
 model itself, and the smallest table adds 256 kB to a DuckDB file. So these rows are compared
@@ -8,26 +8,76 @@ here and kept in the run's log entry; they return to the database when the diff 
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
-from nbtools.results.diff import SAMPLE_ROWS, ChangedRow, Texts
 lazy from nbtools.engines.base import Engine
 lazy from nbtools.engines.relation import Column, Relation
+lazy from nbtools.results.diff import Texts
 
 MOST_VALUES = 4_000
 
 
+class Comparison:
+    """A table's rows before a run and after it. Each `read_` says whether they were few."""
+
+    def __init__(self, engine: Engine, table: Relation, most_rows: int) -> None:
+        self._engine, self._table, self._most_rows = engine, table, most_rows
+        self._batch: list[Texts] = []
+        self._order: Sequence[str] = ()
+        self.old: list[Texts] = []
+        self.new: list[Texts] = []
+
+    def fits(self, row_count: int) -> bool:
+        return row_count <= self._capacity()
+
+    def read_batch(self, batch: Relation, key: Sequence[str]) -> bool:
+        # A load leaves rows in no fixed order, and a run's record must be the same each time.
+        names = (name for name, _ in self._engine.columns(self._table))
+        self._order = [*dict.fromkeys([*key, *names])]
+        rows = read(self._engine, batch, self._capacity())
+        self._batch = rows or []
+        return rows is not None
+
+    def read_old(self) -> bool:
+        rows = read(self._engine, self._table, self._capacity(), self._order)
+        self.old = rows or []
+        return rows is not None
+
+    def read_new(self) -> bool:
+        rows = read(self._engine, self._table, self._capacity() + len(self._batch), self._order)
+        self.new = rows or []
+        return rows is not None
+
+    @cached_property
+    def come(self) -> list[Texts]:
+        return _without(self.new, self.old)
+
+    @property
+    def gone(self) -> list[Texts]:
+        return _without(self.old, self.new)
+
+    @property
+    def untouched(self) -> list[Texts]:
+        """The rows that the batch neither brought nor wrote again."""
+        return _without(_without(self.new, self.come), _without(self._batch, self.come))
+
+    def _capacity(self) -> int:
+        """Negative if the rows' text would not give them back."""
+        columns = self._engine.columns(self._table)
+        if not all(self._engine.changes.survives_as_text(kind) for _, kind in columns):
+            return -1
+        return min(MOST_VALUES // len(columns), self._most_rows)
+
+
 def read(
-    engine: Engine, table: Relation, most_rows: int, expected: int | None
+    engine: Engine, table: Relation, most_rows: int, order: Sequence[str] = ()
 ) -> list[Texts] | None:
-    """A table's rows, unless they are too many, or their text would not give them back."""
-    columns = engine.columns(table)
-    most_rows = min(most_rows, MOST_VALUES // len(columns))
-    if (expected or 0) > most_rows:
+    """A table's rows, sorted by the columns in `order`, unless there are more than so many."""
+    if most_rows < 0:
         return None
-    if not all(engine.changes.survives_as_text(kind) for _, kind in columns):
-        return None
-    texts = ", ".join(f"cast({engine.quote(name)} as string)" for name, _ in columns)
-    rows = engine.fetch(f"select {texts} from {table}", most_rows + 1).rows  # LIMIT is slower
+    texts = ", ".join(f"cast({engine.quote(name)} as string)" for name, _ in engine.columns(table))
+    sort = f" order by {', '.join(map(engine.quote, order))}" if order else ""
+    rows = engine.fetch(f"select {texts} from {table}{sort}", most_rows + 1).rows  # LIMIT is slower
     return rows if len(rows) <= most_rows else None
 
 
@@ -35,21 +85,9 @@ def checksum(rows: Sequence[Texts]) -> str:
     return hashlib.sha256("".join(sorted(map(repr, rows))).encode()).hexdigest()[:32]
 
 
-def compare(old: Sequence[Texts], new: Sequence[Texts]) -> tuple[list[Texts], list[Texts]]:
-    """The rows inserted and the rows deleted."""
-    if not old:
-        return list(new), []
-    before, after = Counter(old), Counter(new)
-    return list((after - before).elements()), list((before - after).elements())
-
-
-def sample(inserted: Sequence[Texts], deleted: Sequence[Texts]) -> tuple[ChangedRow, ...]:
-    come = inserted[: max(SAMPLE_ROWS // 2, SAMPLE_ROWS - len(deleted))]
-    gone = deleted[: SAMPLE_ROWS - len(come)]
-    return (
-        *(ChangedRow("inserted", None, row, (False,) * len(row)) for row in come),
-        *(ChangedRow("deleted", row, None, (False,) * len(row)) for row in gone),
-    )
+def _without(rows: Sequence[Texts], others: Sequence[Texts]) -> list[Texts]:
+    """The rows that are left when each of the others has cancelled one copy."""
+    return list((Counter(rows) - Counter(others)).elements() if others else rows)
 
 
 def select(engine: Engine, columns: Sequence[Column], rows: Sequence[Texts]) -> str:

@@ -42,6 +42,10 @@ class Program:
         return Script(self._send, "bigquery", dialect, columns=names.columns, rename=names.rename)
 
     @property
+    def has_post_operations(self) -> bool:
+        return any(sql.text.strip() for sql in self.parts.post_operations)
+
+    @property
     def select(self) -> Sql:
         query = next(iter(self.parts.statements), None)
         if query is None or not sqltext.first_word(query.text):
@@ -157,7 +161,7 @@ def materialize(job: Job) -> None:
         materializations.view(job)
     if not job.is_incremental:
         _refuse_repeated_names(job)
-    if any(sql.text.strip() for sql in program.parts.post_operations):
+    if program.has_post_operations:
         program.run(program.parts.post_operations)
         job.result.row_count = None
     program.script.close()

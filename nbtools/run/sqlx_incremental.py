@@ -80,6 +80,8 @@ def _load(job: Job, program: Program) -> None:
         conditions = [f"({partition}) in (select {partition} from {batch})", *filters]
         script = f"delete from {table} as {_STORED} where ({') and ('.join(conditions)}); {script}"
     sql = ";\n".join([*program.sent, job.sql])  # a watermark may be held in a variable
+    if job.record and not program.has_post_operations:
+        job.record.expect_only(batch)
     incremental.load(job, batch, script, sql=sql, predicates=filters)
     engine.drop(batch)
 

@@ -1,9 +1,11 @@
 import pytest
 
 import nbtools
+from nbtools.run import small_tables
 
 MERGE = "materialized='incremental', incremental_strategy='merge', unique_key='id'"
 TABLE = "materialized='table'"
+pytestmark = pytest.mark.usefixtures("either_record")
 
 
 def run(project, values, config=MERGE, columns="id, status", **options):
@@ -138,10 +140,11 @@ def test_a_failed_run_leaves_no_record(project):
     assert (len(project.history("m").runs), state_tables(project)) == (1, tables)
 
 
-def test_history_is_bounded_and_can_be_cleared(project):
+def test_history_is_bounded_and_can_be_cleared(project, monkeypatch):
+    monkeypatch.setattr(small_tables, "MOST_VALUES", -1)
     config = f"{MERGE}, history_runs=2"
     run(project, "(0, 'a')", config)
-    tables = state_tables(project)
+    tables = state_tables(project) - 1  # less the one that holds this run's rows
     diffs = [run(project, f"(0, '{number}')", config).diff for number in range(4)]
     assert [past.number for past in project.history("m").runs] == [4, 5]
     assert state_tables(project) == tables + 2

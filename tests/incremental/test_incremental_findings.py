@@ -3,6 +3,7 @@ import pytest
 LATER = "{% if is_incremental() %} where t > (select max(t) from {{ this }}) {% endif %}"
 MERGE = "incremental_strategy='merge'"
 REPLACE = "incremental_strategy='delete+insert'"
+pytestmark = pytest.mark.usefixtures("either_record")
 
 
 def load(project, config, *batches, select="select * from raw"):

@@ -8,6 +8,7 @@ import nbtools
 
 KEY = "{{ dbt_utils.generate_surrogate_key(['a', 'b']) }} as k"
 KEYED = "materialized='incremental', unique_key='k'"
+pytestmark = pytest.mark.usefixtures("either_record")
 
 
 def add(project, *rows):
