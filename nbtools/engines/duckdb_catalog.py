@@ -49,7 +49,7 @@ class Catalog:
 
     def ran(self, sql: str) -> None:
         """Forget every name that this SQL may have created, altered or dropped."""
-        if not _DDL.search(sql) or not _changes_catalog(sql):
+        if not _changes_catalog(sql):
             return
         words = {"", *_WORD.findall(sql.lower())}
         self._uncommitted |= words
@@ -108,7 +108,7 @@ class Catalog:
 
 def _changes_catalog(sql: str) -> bool:
     """Such a word counts only at the start of a statement, not in a string or a comment."""
-    statements = sqltext.statements(sql) if ";" in sql else [sql]
+    statements = sqltext.statements(sql) if ";" in sql and _DDL.search(sql) else [sql]
     return any(_DDL.fullmatch(sqltext.first_word(statement)) for statement in statements)
 
 

@@ -106,19 +106,19 @@ class Context:
         return self.observer.macro(macro, args, kwargs, call) if self.observer else call()
 
     def _body(self, macro: Macro) -> Callable[..., Any]:
-        if str(macro) not in self._bodies:
+        if (body := self._bodies.get(str(macro))) is None:
             compiled = failures.compiled(sandbox.MACROS, macro.source, macro)
             output, context = self._start(compiled, macro)
             list(output)
             body = self._bodies[str(macro)] = context.vars["_body"]
             body.name = macro.name
-        return self._bodies[str(macro)]
+        return body
 
     def _start(
         self, compiled: jinja2.Template, source: Template | Macro | Origin, **own: Any
     ) -> tuple[Iterator[str], jinja2.runtime.Context]:
         self._sources[compiled] = source
-        context = compiled.new_context(self, shared=True)  # type: ignore[arg-type]
+        context = jinja2.runtime.Context(compiled.environment, self, None, {})  # type: ignore[arg-type]
         context.vars.update(own)
         return compiled.root_render_func(context), context
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,7 +57,7 @@ def blocks(origin: Origin) -> Iterator[Block]:
         raise Error(message, origin=origin, line=origin.line_at(opener.start))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Macro:
     name: str  # a generic test's is test_NAME; a materialization's, materialization_NAME_ADAPTER
     package: str
@@ -68,7 +68,7 @@ class Macro:
     def origin(self) -> Origin:
         return self.block.whole
 
-    @property
+    @cached_property
     def source(self) -> str:
         """The block as a Jinja macro named `_body`, so that recursion goes through the context."""
         text, (_, _, _, opener, closer) = self.block.origin.text, self.block

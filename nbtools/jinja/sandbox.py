@@ -82,7 +82,7 @@ def _refuse_size(size: int) -> None:
 
 
 def _bounded(value: Any) -> Any:
-    if isinstance(value, str | list | tuple):
+    if isinstance(value, (str, list, tuple)):
         _refuse_size(len(value))
     elif isinstance(value, int):
         _refuse_size(value.bit_length() * 100)
@@ -151,7 +151,8 @@ class Sandbox(SandboxedEnvironment):
         if isinstance(owner, re.Pattern):
             patterns.try_first(owner, __obj.__name__, (*args, *kwargs.values()))
         result = super().call(__context, __obj, *args, **kwargs)
-        _bounded(owner)  # a list that was extended
+        if isinstance(owner, list):  # it may have been extended
+            _refuse_size(len(owner))
         return _bounded(result)
 
     @lru_cache(maxsize=4096)  # noqa: B019  (the environments last as long as the process)

@@ -165,7 +165,7 @@ def _nulls_last(value: Any) -> tuple[bool, Any]:
 def _as_in_dbt(value: Any) -> Any:
     if isinstance(value, float):
         return Decimal(repr(value))
-    if isinstance(value, list | tuple | dict):
+    if isinstance(value, (list, tuple, dict)):
         return json.dumps(value, default=lambda v: float(v) if isinstance(v, Decimal) else str(v))
     return value
 

@@ -16,6 +16,7 @@ from nbtools.results.base import Finding
 from nbtools.results.run import NodeResult
 from nbtools.run import contracts, materializations, ownership
 from nbtools.run.compiled import Compiled, compile_text
+lazy from nbtools.results.diff import Texts
 lazy from nbtools.run import batches, key_collisions
 lazy from nbtools.run.recording import Record, recording
 lazy from nbtools.run.session import Session
@@ -33,6 +34,7 @@ class Job:
         self.existing: engines.Relation | None = None
         self.is_incremental = False
         self.record: Record | None = None  # while what it writes is being recorded
+        self.texts: list[Texts] | None = None  # all the rows that it left, if they were read
         self.context = RunContext(session, node)
 
     @property

@@ -5,6 +5,7 @@ It is sought after the run's transaction, which a select that does not bind woul
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 from nbtools.errors import Error, scrub
 from nbtools.jinja.running import RunContext
@@ -111,8 +112,11 @@ class _Check:
         job, key = self._job, self._engine.quote(alias)
         if job.node.materialized == "view" and not job.node.in_cell:
             return False  # a cell shows a view's rows; nothing else pays to read them
-        if alias.lower() not in (c.name.lower() for c in self._engine.columns(job.relation)):
+        names = [column.name.lower() for column in self._engine.columns(job.relation)]
+        if alias.lower() not in names:
             return False
+        if job.texts is not None:
+            return len(set(map(itemgetter(names.index(alias.lower())), job.texts))) < len(job.texts)
         rows = str(job.relation)
         if limit and (job.result.row_count is None or job.result.row_count > limit):
             rows = f"(select {key} from {rows} limit {limit}) as r"

@@ -140,6 +140,7 @@ class Record:
             unchanged=max(written - len(come), 0),
         )
         if not job.config.get("post-hook"):
+            job.texts = new
             job.result.preview = Table.of(columns, new[:PREVIEW_ROWS], len(new))
         return True
 

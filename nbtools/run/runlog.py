@@ -1,7 +1,8 @@
 """The record of a table's runs, kept in the state schema of the table's own database."""
 
 import json
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from nbtools.engines.relation import STATE_SCHEMA, Column, Relation
@@ -51,7 +52,7 @@ class Detail:
     unchanged: int = 0
 
     def to_json(self) -> str:
-        return json.dumps(vars(self), default=astuple)
+        return json.dumps(vars(self), default=attrgetter("name", "old_type", "new_type"))
 
     @classmethod
     def from_json(cls, text: str) -> Detail:

@@ -87,7 +87,13 @@ def checksum(rows: Sequence[Texts]) -> str:
 
 def _without(rows: Sequence[Texts], others: Sequence[Texts]) -> list[Texts]:
     """The rows that are left when each of the others has cancelled one copy."""
-    return list((Counter(rows) - Counter(others)).elements() if others else rows)
+    copies, left = Counter(others), []
+    for row in rows:
+        if copies.get(row):
+            copies[row] -= 1
+        else:
+            left.append(row)
+    return left
 
 
 def select(engine: Engine, columns: Sequence[Column], rows: Sequence[Texts]) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice, starmap
 from operator import itemgetter, ne
 
-from nbtools.results.diff import ChangedRow, DiffColumn, Texts, sample_shares
+from nbtools.results.diff import KINDS, ChangedRow, DiffColumn, Texts, sample_shares
 from nbtools.results.history import RunDiff
 
 
@@ -30,8 +30,8 @@ class TextChanges:
 
     @property
     def counts(self) -> dict[str, int]:
-        rows = {"inserted": self.inserted, "updated": self.updated, "deleted": self.deleted}
-        return {kind: len(listed) for kind, listed in rows.items()}
+        sizes = len(self.inserted), len(self.updated), len(self.deleted)
+        return dict(zip(KINDS, sizes, strict=True))
 
     def _pair(self, key_of: Callable[[Texts], object]) -> None:
         waiting: dict[object, list[Texts]] = {}
@@ -39,13 +39,13 @@ class TextChanges:
             waiting.setdefault(key_of(old), []).append(old)
         come, self.inserted = self.inserted, []
         arrivals = Counter(map(key_of, come))
-        self.is_certain = all(len(olds) * arrivals[key] <= 1 for key, olds in waiting.items())
+        self.is_certain = all(len(rows) * arrivals[key] <= 1 for key, rows in waiting.items())
         for new in come:
-            if olds := waiting.get(key_of(new)):
-                self.updated.append((olds.pop(), new))
+            if partners := waiting.get(key_of(new)):
+                self.updated.append((partners.pop(), new))
             else:
                 self.inserted.append(new)
-        self.deleted = [old for olds in waiting.values() for old in olds]
+        self.deleted = [old for rows in waiting.values() for old in rows]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
