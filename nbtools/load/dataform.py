@@ -4,8 +4,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import PurePosixPath
 from typing import Any
 
 from nbtools.errors import Error, Origin
@@ -112,11 +110,12 @@ def _node(parser: Parser, body: Body, name: str, cell: str | None) -> Node:
     project, schema, table = action.written
     is_local = project == connected and parser.definition.kind == "sqlx"
     own = TableName("" if is_local else project, schema, table)
-    folders = PurePosixPath(action.path).parent.parts[1:]
+    folders = action.path.split("/")[1:-1]
     config = _config(action, kind)
     scripts = filter(None, (action.full, action.incremental))
     texts = [sql.text.strip() for script in scripts for sql in script.parts]
-    node = parser.draft(
+    settings = {key: value for key, value in action.config.items() if key not in _NO_EFFECT}
+    return parser.draft(
         kind,
         name,
         language="sqlx",
@@ -130,9 +129,8 @@ def _node(parser: Parser, body: Body, name: str, cell: str | None) -> Node:
         alias=action.target.name,
         body=body,
         declared=(own, own._replace(name=cell)) if cell and cell != table else (own,),
+        fingerprint=digest((texts, action.where and action.where.text, settings)),
     )
-    settings = {key: value for key, value in action.config.items() if key not in _NO_EFFECT}
-    return replace(node, fingerprint=digest((texts, action.where and action.where.text, settings)))
 
 
 def _refs(action: Action) -> Iterator[Ref]:

@@ -1,7 +1,6 @@
 """What the compiler makes: actions, their names, and SQL that remembers where it came from."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -30,8 +29,7 @@ class Target(NamedTuple):
         return all(mine in ("", theirs) for mine, theirs in zip(self, target, strict=True))
 
 
-@dataclass(frozen=True, slots=True)
-class Reference:
+class Reference(NamedTuple):
     """One use of another action's name."""
 
     to: Target
@@ -56,14 +54,13 @@ class Stretch(NamedTuple):
     is_literal: bool  # copied as it stands, not the value of a `${...}`
 
 
-@dataclass(frozen=True, slots=True)
-class Sql:
+class Sql(NamedTuple):
     text: str
     stretches: tuple[Stretch, ...]
 
     @classmethod
     def of(cls, *stretches: Stretch) -> Sql:
-        return cls("".join(stretch.text for stretch in stretches), stretches)
+        return cls("".join([stretch.text for stretch in stretches]), stretches)
 
     def placed(self) -> Iterator[tuple[int, Stretch]]:
         """Each stretch, after its offset in the SQL."""
@@ -80,8 +77,7 @@ class Sql:
         return stretch.start + (offset - start) * stretch.is_literal
 
 
-@dataclass(frozen=True, slots=True)
-class Script:
+class Script(NamedTuple):
     """An action's SQL for one kind of run. Only an operation has several statements."""
 
     statements: tuple[Sql, ...] = ()
@@ -93,8 +89,7 @@ class Script:
         return (*self.pre_operations, *self.statements, *self.post_operations)
 
 
-@dataclass(frozen=True, slots=True)
-class Action:
+class Action(NamedTuple):
     """A table, view, assertion, operation, declaration or unit test."""
 
     type: str
@@ -107,7 +102,7 @@ class Action:
     full: Script = Script()
     incremental: Script | None = None
     where: Sql | None = None  # the legacy incremental_where block
-    inputs: Mapping[Target, Sql] = field(default_factory=dict)  # of a unit test
+    inputs: Mapping[Target, Sql] = {}  # of a unit test
     references: tuple[Reference, ...] = ()
     parent: Target | None = None  # the table of an inline assertion
     dependencies: tuple[Target, ...] = ()  # known once a whole workspace is linked

@@ -28,7 +28,7 @@
     sep: "/",
     normalize,
     join: (...parts) => normalize(parts.join("/")),
-    dirname: (path) => path.split("/").slice(0, -1).join("/") || ".",
+    dirname: (path) => path.slice(0, Math.max(0, path.lastIndexOf("/"))) || ".",
     extname: (path) => path.match(/[^/](\.[^./]*)$/)?.[1] ?? "",
     basename(path, ending = "") {
       const name = path.split("/").at(-1);
@@ -69,46 +69,54 @@
   const drafts = [];
   let currentFile = "";
 
-  const SETTERS = [
+  /** The builder's methods, as what each does to an action. */
+  const changes = {
+    config(action, values) {
+      Object.assign(action.config, values);
+      if (values.assertions) changes.assertions(action, values.assertions);
+    },
+    assertions(action, value) {
+      action.config.assertions = value;
+      // Inline assertions are named after the schema that the table has at this moment.
+      action.assertedSchema = action.config.schema ?? action.config.dataset ?? "";
+    },
+    where: (action, value) => (action.where = value),
+    preOps: (action, value) => action.pre.push(value),
+    postOps: (action, value) => action.post.push(value),
+    input: (action, name, value) => action.inputs.push([name, value]),
+    setDependOnDependencyAssertions(action, value) {
+      action.config.dependOnDependencyAssertions = value;
+    },
+  };
+  for (const name of ["query", "queries", "expect"]) {
+    changes[name] = (action, value) => (action.query = value);
+  }
+  for (const key of ["tags", "dependencies"]) {
+    changes[key] = ({ config }, value) => (config[key] = [...list(config[key]), ...list(value)]);
+  }
+  for (const key of [
     ...["type", "database", "schema", "description", "columns", "bigquery", "uniqueKey"],
     ...["hermetic", "protected", "hasOutput", "disabled", "materialized", "dataset"],
-  ];
+  ]) {
+    changes[key] = ({ config }, value = true) => (config[key] = value);
+  }
+
+  // Builders and contexts share their methods: closures for each action cost more than its SQL.
+  const ACTION = Symbol();
+  const BUILDER = {};
+  for (const name in changes) {
+    BUILDER[name] = function (...values) {
+      changes[name](this[ACTION], ...values);
+      this[ACTION].isChanged = true;
+      return this;
+    };
+  }
 
   /** Start an action. Each piece of SQL is text, a list of texts, or a function giving either. */
-  function draft(config, sql) {
-    const action = { config: {}, file: currentFile, stack: here(), query: sql };
-    Object.assign(action, { pre: [], post: [], inputs: [] });
-    const append = (key) => (value) => {
-      action.config[key] = [...list(action.config[key]), ...list(value)];
-    };
-    const methods = {
-      config(values) {
-        Object.assign(action.config, values);
-        if (values.assertions) methods.assertions(values.assertions);
-      },
-      assertions(value) {
-        action.config.assertions = value;
-        // Inline assertions are named after the schema that the table has at this moment.
-        action.assertedSchema = action.config.schema ?? action.config.dataset ?? "";
-      },
-      query: (value) => (action.query = value),
-      where: (value) => (action.where = value),
-      preOps: (value) => action.pre.push(value),
-      postOps: (value) => action.post.push(value),
-      input: (name, value) => action.inputs.push([name, value]),
-      tags: append("tags"),
-      dependencies: append("dependencies"),
-      setDependOnDependencyAssertions(value) {
-        action.config.dependOnDependencyAssertions = value;
-      },
-    };
-    methods.queries = methods.expect = methods.query;
-    for (const key of SETTERS) methods[key] = (value = true) => (action.config[key] = value);
-    const builder = {};
-    for (const name in methods) builder[name] = (...values) => (methods[name](...values), builder);
-    action.methods = methods;
+  function draft(config, query, stack = here()) {
+    const action = { config: {}, file: currentFile, stack, query, pre: [], post: [], inputs: [] };
     drafts.push(action);
-    return builder.config(config);
+    return { __proto__: BUILDER, [ACTION]: action }.config(config);
   }
 
   const maker = (type) => (name, given) =>
@@ -125,15 +133,20 @@
     getContents: (path) => requireFrom(paths.dirname(currentFile), `./${path}`).contents,
   };
 
+  const SECTION_METHODS = {
+    query: "query",
+    pre_operations: "preOps",
+    post_operations: "postOps",
+    incremental_where: "where",
+  };
+
   /** A SQLX file: `evaluate(ctx, n)` gives the values of the placeholders in its section n. */
   function sqlxAction(config, sections, evaluate) {
-    const builder = draft(config);
-    drafts.at(-1).isSqlx = true;
-    const methods = { pre_operations: "preOps", post_operations: "postOps" };
+    const builder = draft(config, undefined, null); // no stack: Python knows the config's line
     sections.forEach(([name, label], section) => {
       const sql = (ctx) => ({ section, values: list(evaluate(ctx, section)).map(whole) });
       if (name === "input") builder.input(label.join("."), sql);
-      else builder[name === "incremental_where" ? "where" : (methods[name] ?? name)](sql);
+      else builder[SECTION_METHODS[name]](sql);
     });
   }
 
@@ -156,53 +169,63 @@
     return { to, withAssertions: isObject ? first.includeDependentAssertions : undefined };
   }
 
+  const quoted = (...parts) => `\`${parts.filter(Boolean).join(".")}\``;
+
   /** A name that is not known gets a guess; Python sees it and objects, or knows better. */
   function answer([database, schema, name]) {
     const fits = ([inDatabase, inSchema]) =>
       (!database || database === inDatabase) && (!schema || schema === inSchema);
-    const guess = [database || defaults.defaultDatabase, schema || defaults.defaultSchema, name];
     return (
-      answers.get([database, schema, name].join(".")) ??
+      answers.get(`${database}.${schema}.${name}`) ??
       known.get(name)?.find(fits)?.[2] ??
-      `\`${guess.filter(Boolean).join(".")}\``
+      quoted(database || defaults.defaultDatabase, schema || defaults.defaultSchema, name)
     );
   }
 
+  function lookUp(references, via, values) {
+    const { to, withAssertions } = referenceOf(values);
+    const key = `${via} ${withAssertions} ${to.join(".")}`;
+    if (!references.has(key)) {
+      references.set(key, { to, via, withAssertions, answer: answer(to), stack: here() });
+    }
+    return references.get(key).answer;
+  }
+
+  const CONTEXT = { when: (condition, ifTrue, ifFalse = "") => (condition ? ifTrue : ifFalse) };
+  for (const name of [
+    ...["where", "preOps", "postOps", "disabled", "bigquery", "hasOutput"],
+    ...["dependencies", "tags"],
+  ]) {
+    CONTEXT[name] = function (value) {
+      BUILDER[name].call(this, value);
+      return "";
+    };
+  }
+
   function contextOf(action, [database, schema, name], isIncremental, references) {
-    const lookUp =
-      (via) =>
-      (...values) => {
-        const reference = { ...referenceOf(values), via, stack: here() };
-        reference.answer = answer(reference.to);
-        references.push(reference);
-        return reference.answer;
-      };
-    const ctx = {
-      ref: lookUp("ref"),
-      resolve: lookUp("resolve"),
+    const { type } = action.config;
+    return {
+      __proto__: CONTEXT,
+      [ACTION]: action,
+      ref: (...values) => lookUp(references, "ref", values),
+      resolve: (...values) => lookUp(references, "resolve", values),
       name: () => name,
       schema: () => schema,
-      when: (condition, ifTrue, ifFalse = "") => (condition ? ifTrue : ifFalse),
+      incremental: type === "operations" || type === "assertion" ? undefined : () => isIncremental,
       database() {
         if (!database) throw new Error("database() needs defaultProject in the settings");
         return database;
       },
       self() {
-        if (action.config.type === "operations" && !action.config.hasOutput) {
+        if (type === "operations" && !action.config.hasOutput) {
           throw new Error("self() needs a table: set a type in the config, or hasOutput: true");
         }
-        return `\`${[database, schema, name].filter(Boolean).join(".")}\``;
+        return quoted(database, schema, name);
       },
     };
-    if (!["operations", "assertion"].includes(action.config.type)) {
-      ctx.incremental = () => isIncremental;
-    }
-    const changers = ["where", "preOps", "postOps", "disabled", "bigquery", "hasOutput"];
-    for (const key of [...changers, "dependencies", "tags"]) {
-      ctx[key] = (value) => (action.methods[key](value), "");
-    }
-    return ctx;
   }
+
+  const evaluated = (ctx, sql) => list(typeof sql === "function" ? sql(ctx) : sql).map(whole);
 
   // ---- What Python calls
 
@@ -223,8 +246,8 @@
       load(path);
     },
     drafts: (start) =>
-      drafts.slice(start).map(({ config, file, stack, assertedSchema, isSqlx }, n) => {
-        return { number: start + n, config, file, stack, assertedSchema, isSqlx };
+      drafts.slice(start).map(({ config, file, stack, assertedSchema }, n) => {
+        return { number: start + n, config, file, stack, assertedSchema };
       }),
     learn([names, given]) {
       known = new Map(names);
@@ -232,22 +255,26 @@
     },
     render([index, target]) {
       const action = drafts[index];
-      const references = [];
+      const references = new Map();
       currentFile = action.file;
-      const before = stringify(action.config);
-      const contexts = [false, true]
-        .slice(0, action.config.type === "incremental" ? 2 : 1)
-        .map((isIncremental) => contextOf(action, target, isIncremental, references));
-      const apply = (ctx, sql) => list(typeof sql === "function" ? sql(ctx) : sql).map(whole);
-      const scripts = contexts.map((ctx) => ({ query: apply(ctx, action.query) }));
+      action.isChanged = false;
+      const contexts = [contextOf(action, target, false, references)];
+      if (action.config.type === "incremental") {
+        contexts.push(contextOf(action, target, true, references));
+      }
+      const scripts = [];
+      for (const ctx of contexts) scripts.push({ query: evaluated(ctx, action.query) });
       contexts.forEach((ctx, kind) => {
-        scripts[kind].pre = action.pre.flatMap((sql) => apply(ctx, sql));
-        scripts[kind].post = action.post.flatMap((sql) => apply(ctx, sql));
+        scripts[kind].pre = action.pre.flatMap((sql) => evaluated(ctx, sql));
+        scripts[kind].post = action.post.flatMap((sql) => evaluated(ctx, sql));
       });
-      const where = apply(contexts[0], action.where);
-      const inputs = action.inputs.map(([name, sql]) => [name, apply(contexts[0], sql)]);
-      const config = stringify(action.config) === before ? undefined : action.config;
-      return { scripts, where, inputs, references, config };
+      return {
+        scripts,
+        where: evaluated(contexts[0], action.where),
+        inputs: action.inputs.map(([name, sql]) => [name, evaluated(contexts[0], sql)]),
+        references: [...references.values()],
+        config: action.isChanged ? action.config : undefined,
+      };
     },
   };
 

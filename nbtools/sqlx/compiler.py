@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from nbtools.errors import Error, Origin
@@ -113,7 +112,10 @@ class _Compilation:
     def name(self, draft: Json) -> Action:
         path = draft["file"]
         origin = self.files[path]
-        line = self.sandbox.line_in(path, str(draft.get("stack"))) or origin.first_line
+        module = self.sandbox.modules[path]
+        sqlx = None if draft["stack"] else module.sqlx  # it has a stack if JavaScript made it
+        line = module.user_line(1) if sqlx else self.sandbox.line_in(path, str(draft["stack"]))
+        line = line or origin.first_line
         with _placing(origin, line):
             config = checked_config(draft["config"])
         kind = config["type"]
@@ -122,9 +124,8 @@ class _Compilation:
         given = Target(*(config.get(part, "") for part in Target._fields))
         written = self.settings.complete(given, is_assertion=kind == "assertion")
         target = written if kind == "declaration" else self.settings.decorate(written)
-        if draft.get("isSqlx") and (sqlx := self.sandbox.modules[path].sqlx):
-            for section in sqlx.sections:
-                _check_section(section, kind, origin)
+        for section in sqlx.sections if sqlx else ():
+            _check_section(section, kind, origin)
         return Action(kind, path, origin, line, written, target, config)
 
     def assertions(self, table: Action, draft: Json) -> Iterator[Action]:
@@ -135,12 +136,9 @@ class _Compilation:
         result = self.sandbox.call("render", [number, action.target], action.path)
         with _placing(action.origin, action.line):
             if "config" in result:  # ctx.tags() and its like have changed it
-                action = replace(
-                    action, config={**action.config, **checked_config(result["config"])}
-                )
+                action = action._replace(config={**action.config, **checked_config(result["config"])})
             full, *incremental = [self.script(action, each) for each in result["scripts"]]
-            return replace(
-                action,
+            return action._replace(
                 full=full,
                 incremental=next(iter(incremental), None),
                 where=next(iter(self.sql(action, result["where"])), None),

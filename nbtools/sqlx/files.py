@@ -4,9 +4,8 @@ import json
 import os
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbtools.errors import Error, Origin
 from nbtools.inputs.encoding import read_origin
@@ -22,8 +21,7 @@ _CONTENT = (*_CODE, ".sqlx", ".sql", ".md", ".yaml", ".yml")
 _NOT_CODE = ("node_modules", "package-lock.json", "target", "venv")
 
 
-@dataclass(frozen=True, slots=True)
-class WorkspaceFiles:
+class WorkspaceFiles(NamedTuple):
     settings: Settings
     files: Mapping[str, Origin]  # by path from the root, with forward slashes
 
@@ -46,7 +44,7 @@ class WorkspaceReader:
             return self._last[2]
         if sum(size for _, size in stamps.values()) > MAX_MEGABYTES << 20:
             raise Error(f"The code of a workspace may be {MAX_MEGABYTES} MB at most.")
-        workspace = self._parsed([_read(self._folder, Path(path)) for path in sorted(stamps)])
+        workspace = self._parsed([_read(self._folder, path) for path in sorted(stamps)])
         if self._last and self._last[2] == workspace:
             workspace = self._last[2]
         self._last = stamps, now, workspace
@@ -68,11 +66,8 @@ def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
         if entry.name in ("definitions", "includes") and entry.is_dir():
             yield from _files_under(entry.path, _CONTENT)
         elif entry.is_dir(follow_symlinks=False):
-            yield from (
-                ()
-                if entry.name in _NOT_CODE or entry.name[0] == "."
-                else _files_under(entry.path, _CODE)
-            )
+            if entry.name not in _NOT_CODE and entry.name[0] != ".":
+                yield from _files_under(entry.path, _CODE)
         elif entry.name.endswith((*_CODE, *SETTINGS_FILES)) and entry.name not in _NOT_CODE:
             yield entry
     packages = [folder]
@@ -94,15 +89,16 @@ def _files_under(folder: str, endings: tuple[str, ...]) -> Iterator[os.DirEntry[
 
 
 def _dependencies(folder: Path, manifest: Path) -> list[str]:
-    content = _parse_json(_read(folder, manifest)) if manifest.is_file() else {}
+    content = _parse_json(_read(folder, str(manifest))) if manifest.is_file() else {}
     names = content.get("dependencies") if isinstance(content, dict) else None
     if not isinstance(names, dict):
         return []
     return [name for name in names if not name.startswith("@dataform/")]
 
 
-def _read(folder: Path, path: Path) -> Origin:
-    return read_origin(path, path.relative_to(folder).as_posix())
+def _read(folder: Path, path: str) -> Origin:
+    label = path.removeprefix(str(folder)).lstrip(os.sep)  # relative_to() is slower than reading
+    return read_origin(Path(path), label.replace(os.sep, "/"))
 
 
 def _parse_json(origin: Origin) -> Any:

@@ -1,7 +1,7 @@
 """Split a SQLX file into its JavaScript, its SQL and the `${...}` placeholders between them."""
 
 import re
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from nbtools.errors import Error, Origin
 
@@ -34,8 +34,7 @@ _IN_JAVASCRIPT = re.compile(
 _IN_TEMPLATE = re.compile(r"\\(?s:.)|\$\{|`")
 
 
-@dataclass(frozen=True, slots=True)
-class Text:
+class Text(NamedTuple):
     """SQL that passes through as it is."""
 
     text: str
@@ -43,8 +42,7 @@ class Text:
     start: int
 
 
-@dataclass(frozen=True, slots=True)
-class Code:
+class Code(NamedTuple):
     """JavaScript: a block's body, or an expression whose value goes into the SQL."""
 
     text: str
@@ -56,8 +54,7 @@ class Code:
 type Statement = list[Text | Code]
 
 
-@dataclass(frozen=True, slots=True)
-class Section:
+class Section(NamedTuple):
     """The file's own SQL (named `query`) or a block of SQL, split at each `---`."""
 
     name: str
@@ -70,8 +67,7 @@ class Section:
         return [part for parts in self.statements for part in parts if isinstance(part, Code)]
 
 
-@dataclass(frozen=True, slots=True)
-class SqlxFile:
+class SqlxFile(NamedTuple):
     config: Code | None
     scripts: list[Code]
     sections: list[Section]
@@ -168,7 +164,7 @@ class _Lexer:
                 parts.append(self.take(found.start(), 2))
                 code = self.javascript("${")
                 if quote == '"':  # here Dataform doubles the backslashes of JavaScript too
-                    code = replace(code, text=code.text.replace("\\", "\\\\"))
+                    code = code._replace(text=code.text.replace("\\", "\\\\"))
                 parts.append(code)
                 position = self.taken
         return len(self.text)

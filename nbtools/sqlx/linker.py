@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
 
@@ -14,7 +13,7 @@ from nbtools.sqlx.compiler import raise_all
 def link(actions: list[Action]) -> list[Action]:
     linker = _Linker(actions)
     raise_all(list(linker.duplicates()))
-    linked = [replace(action, dependencies=linker.dependencies(action)) for action in actions]
+    linked = [action._replace(dependencies=linker.dependencies(action)) for action in actions]
     raise_all(linker.errors)
     _refuse_cycles(linked)
     return linked

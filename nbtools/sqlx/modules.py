@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbtools.errors import Error, Origin
 from nbtools.inputs.yaml_text import read_yaml
@@ -22,8 +21,7 @@ _YAML_TYPES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Module:
+class Module(NamedTuple):
     origin: Origin
     code: str
     lines: tuple[int, ...] = ()  # the user's line for each line of `code`, where they differ

@@ -4,12 +4,12 @@ A sandbox lives for one compilation, on the thread that made it. Only bytecode i
 """
 
 import json
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
 
 import quickjs
 
@@ -19,7 +19,7 @@ from nbtools.sqlx.modules import BUILT_INS, Module, is_global
 SECONDS = 5.0  # of processor time, for one file or one action
 MEGABYTES = 256
 
-_FRAME = re.compile(r"^ +at (?:.* \()?([^\s():]+):(\d+):\d+\)?$", re.MULTILINE)
+_FRAME = re.compile(r"(<[0-9a-f]+>):(\d+):\d+\)?$", re.MULTILINE)
 _WRAPPER = '(function (exports, require, module, __filename, __dirname) { "use strict"; %s\n})'
 
 
@@ -30,6 +30,7 @@ class LimitError(Error):
 class Sandbox:
     def __init__(self, modules: Mapping[str, Module]) -> None:
         self.modules = modules
+        self._paths = {_name(path): path for path in modules}
         self._context = _limited_context()
         self._call = self._context.eval_bytecode(_built_ins())
         for path, module in modules.items():
@@ -53,18 +54,15 @@ class Sandbox:
         """The innermost line of that file in a JavaScript stack."""
         return next((line for file, line in self._frames(stack) if file == path), None)
 
-    def _frames(self, stack: str) -> list[tuple[str, int]]:
-        frames = [(unquote(file), int(line)) for file, line in _FRAME.findall(stack)]
-        return [
-            (file, self.modules[file].user_line(line))
-            for file, line in frames
-            if file in self.modules
-        ]
+    def _frames(self, stack: str) -> Iterator[tuple[str, int]]:
+        for frame in _FRAME.finditer(stack):
+            if path := self._paths.get(frame[1]):
+                yield path, self.modules[path].user_line(int(frame[2]))
 
     def _explain(self, report: str, path: str) -> Error:
         message = re.split(r"\n +at ", report)[0].strip().removesuffix("\nundefined")
         message = message.removeprefix("Error: ").rstrip(".") + "."
-        file, line = next(iter(self._frames(report)), (path, None))
+        file, line = next(self._frames(report), (path, None))
         origin = self.modules[file].origin if file in self.modules else None
         if message == "InternalError: interrupted.":
             message = f"JavaScript ran for more than {SECONDS:g} seconds, and was stopped."
@@ -96,6 +94,11 @@ class Sandbox:
         return did_you_mean(name, [*BUILT_INS, *includes, "dataform"])
 
 
+def _name(path: str) -> str:
+    """A file's name in a stack, where a path could be mistaken for what is around it."""
+    return f"<{os.fsencode(path).hex()}>"
+
+
 def _limited_context() -> quickjs.Context:
     context = quickjs.Context()
     context.set_time_limit(SECONDS)
@@ -117,7 +120,7 @@ def _shared_bytecode(path: str, code: str) -> bytes:
 
 def _bytecode(context: quickjs.Context, path: str, code: str) -> bytes:
     """Code that does not parse becomes code that says so, if it is ever loaded."""
-    name = quote(path)
+    name = _name(path)
     try:
         return bytes(context.compile(_WRAPPER % code, name))
     except quickjs.JSException as error:

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.sqlx.actions import Target
@@ -31,8 +30,7 @@ _UNUSED = ("dataformCoreVersion", "extension", "lineage")
 UNSET = {"vars": {}, **dict.fromkeys([*_RENAMED.values(), *_TEXTS], "")}
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
+class Settings(NamedTuple):
     """What JavaScript sees as `dataform.projectConfig`."""
 
     values: Mapping[str, Any]

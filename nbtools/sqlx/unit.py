@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from nbtools.errors import Origin
 from nbtools.graph.nodes import Ref
@@ -36,8 +37,7 @@ class Unit:
         return _compiled(self, tuple(sorted((answers or {}).items())), command * self.is_volatile)
 
 
-@dataclass(frozen=True, slots=True)
-class Body:
+class Body(NamedTuple):
     """A SQLX node's body. A cell was compiled alone, so its references hold guesses."""
 
     action: Action
