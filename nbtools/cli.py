@@ -15,7 +15,7 @@ lazy from nbtools import commands
 lazy from nbtools.load import artifacts
 lazy from nbtools.load.folder import is_project
 lazy from nbtools.project import Project
-lazy from nbtools.results.base import Result
+lazy from nbtools.results.base import Notice, Result
 lazy from nbtools.results.compiled import Compilation
 lazy from nbtools.results.run import RunFailed, RunResults
 lazy from nbtools.views import progress, text
@@ -83,7 +83,7 @@ def _run(words: list[str]) -> int:
         raise Error(f"`{args.command}` is for a notebook.", hint=hint)
     started, failure = time.perf_counter(), None
     with _open(args) as project:
-        project.watcher = progress.showing
+        project.watcher = lambda run: progress.showing(run)  # loads no view until there is one
         try:
             result: Result = args.action(project, args)
         except RunFailed as failed:
@@ -92,7 +92,9 @@ def _run(words: list[str]) -> int:
             for note in project.folder.profile.notes if project.folder else ():
                 print(scrub(note), file=sys.stderr)
         _write_artifacts(project, args, result, time.perf_counter() - started)
-        if failure or not (args.quiet and isinstance(result, RunResults)):
+        if isinstance(result, Notice) and getattr(args, "json", False):  # for a program to read
+            print(scrub(result.text), flush=True)
+        elif failure or not (args.quiet and isinstance(result, RunResults)):
             print(text(result), flush=True)
     if failure:
         print(f"\n{failure}", file=sys.stderr)

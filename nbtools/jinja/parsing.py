@@ -9,12 +9,12 @@ import jinja2
 from nbtools.errors import Error
 from nbtools.graph.nodes import Node, Ref
 from nbtools.jinja import sandbox
-from nbtools.jinja.adapter import ParseAdapter
-from nbtools.jinja.manifest import node_dict, without_nulls
 from nbtools.jinja.observer import Observer
 from nbtools.jinja.phase import NodeContext
 from nbtools.jinja.relation import Relation
 from nbtools.jinja.scope import Scope
+lazy from nbtools.jinja.adapter import ParseAdapter
+lazy from nbtools.jinja.manifest import node_dict, without_nulls
 
 
 class ParseContext(NodeContext):
@@ -48,7 +48,7 @@ class ParseContext(NodeContext):
         return without_nulls(node_dict(self.node, self.scope))
 
     name_config = property(lambda self: ParseConfig(self))
-    name_adapter = property(ParseAdapter)
+    name_adapter = property(lambda self: ParseAdapter(self))
 
     def name_statement(self, *args: Any, **kwargs: Any) -> str:
         return ""

@@ -4,12 +4,14 @@ import argparse
 import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple, NoReturn, Self
 
 from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.inputs.yaml_text import read_mapping
 
 _UNTYPABLE = re.compile(r"[\0\ud800-\udfff]")
+_HELP_WIDTH = 78  # a notebook has no terminal to ask, and asking would slow every start
 
 
 class HelpWanted(Exception):
@@ -20,7 +22,7 @@ class Flags(argparse.ArgumentParser):
     """Reports as nbtools does, and never exits."""
 
     def __init__(self, prog: str, description: str | None, **options: Any) -> None:
-        formatter = argparse.RawDescriptionHelpFormatter
+        formatter = partial(argparse.RawDescriptionHelpFormatter, width=_HELP_WIDTH)
         options = {"formatter_class": formatter, "allow_abbrev": False, **options}
         super().__init__(prog, description=description, **options)
 

@@ -9,11 +9,11 @@ from nbtools.errors import Error, Origin
 from nbtools.graph import config as configs
 from nbtools.graph.nodes import Kind, Node, Ref
 from nbtools.graph.slips import slips
-from nbtools.jinja.manifest import node_dict
 from nbtools.jinja.scope import digest
 from nbtools.load.definitions import Definition
 from nbtools.load.properties import ENTRY
 lazy from nbtools.jinja.context import Context
+lazy from nbtools.jinja.manifest import node_dict
 lazy from nbtools.jinja.parsing import ParseContext
 lazy from nbtools.load.workspace import Workspace
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nbtools.engines.relation import quote
 from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.inputs.encoding import read_origin
-from nbtools.inputs.rows import literal
 from nbtools.inputs.yaml_text import read_mapping
 from nbtools.load.project_files import rendered
+lazy from nbtools.engines.relation import quote
+lazy from nbtools.inputs.rows import literal
 
 MEMORY = ":memory:"
 _UNSUPPORTED = ("plugins", "filesystems", "remote", "module_paths", "use_credential_provider")

@@ -7,9 +7,9 @@ from typing import Any
 
 from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.inputs.frames import is_frame
-from nbtools.load.cells import checked_name
 from nbtools.load.definitions import Definition
 from nbtools.load.flags import flag, yaml_mapping
+lazy from nbtools.load.cells import checked_name
 
 NAME_FLAG = flag("--name", help="the seed's name; by default, the file's")
 READING_FLAGS = (

@@ -136,7 +136,9 @@ class _Compilation:
         result = self.sandbox.call("render", [number, action.target], action.path)
         with _placing(action.origin, action.line):
             if "config" in result:  # ctx.tags() and its like have changed it
-                action = action._replace(config={**action.config, **checked_config(result["config"])})
+                action = action._replace(
+                    config={**action.config, **checked_config(result["config"])}
+                )
             full, *incremental = [self.script(action, each) for each in result["scripts"]]
             return action._replace(
                 full=full,

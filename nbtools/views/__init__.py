@@ -9,7 +9,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
-from nbtools.views.kit import View, to_html, to_text
+from nbtools.views.kit import View, to_text
+lazy from nbtools.views.kit import to_html
 lazy from nbtools.views.kit.controls import Panel
 lazy from nbtools.views.kit.widget import Widget
 

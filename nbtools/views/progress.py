@@ -2,14 +2,14 @@
 
 import contextlib
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from time import monotonic
+lazy import shutil
 
 from nbtools.results.run import Progress
-from nbtools.views import display
-from nbtools.views.kit import Line, Raw, escape, joined, to_html, to_text
+lazy from nbtools.views import display
+lazy from nbtools.views.kit import Line, Raw, escape, joined, to_html, to_text
 
 _QUIET_SECONDS = 1.0
 _LOG_SECONDS = 15.0  # a log cannot be redrawn, so it gets a line only this often

@@ -1,7 +1,6 @@
 """Write a view once, as blocks, and have it as plain text, static HTML or part of a widget."""
 
 from nbtools.results.base import shortened
-from nbtools.views.kit.as_html import escape, to_html
 from nbtools.views.kit.as_text import to_text
 from nbtools.views.kit.blocks import (
     Block,
@@ -31,6 +30,7 @@ from nbtools.views.kit.blocks import (
     strong,
 )
 from nbtools.views.kit.values import listed
+lazy from nbtools.views.kit.as_html import escape, to_html
 
 __all__ = [
     "Block", "Callout", "Cell", "Change", "Code", "Facts", "Fold", "Heading", "Items", "Line",
