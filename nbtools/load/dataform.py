@@ -1,6 +1,5 @@
 """SQLX cells, includes and Dataform workspaces, as nodes of the same graph as dbt's."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -10,14 +9,15 @@ from nbtools.errors import Error, Origin
 from nbtools.graph import config as configs
 from nbtools.graph.nodes import Kind, Node, Ref, TableName
 from nbtools.jinja.scope import digest
-from nbtools.sqlx import graph_json as as_json
 from nbtools.sqlx.actions import Action
 from nbtools.sqlx.compiler import compile_files
 from nbtools.sqlx.linker import link, wants_assertions
+from nbtools.sqlx.modules import as_json
 from nbtools.sqlx.settings import Settings, notebook_settings
 from nbtools.sqlx.unit import Body, Unit, as_ref
 lazy from nbtools.load.parser import Parser
 lazy from nbtools.load.workspace import Workspace
+lazy from nbtools.sqlx.graph_json import graph_text
 
 _KINDS: dict[str, Kind] = {"declaration": "source", "assertion": "test", "test": "test"}
 _NO_EFFECT = ("tags", "description", "columns", "assertions")  # on rows
@@ -50,7 +50,7 @@ def graph_json(workspace: Workspace) -> str:
         actions = link(compile_files(files, settings))
     else:
         actions = [body.action for body in bodies]
-    return as_json.as_text(as_json.graph_json(actions, settings))
+    return graph_text(actions, settings)
 
 
 def _unit(parser: Parser) -> Unit:
@@ -75,7 +75,7 @@ def _unit(parser: Parser) -> Unit:
     settings = settings.with_vars({**(written.get("vars") or {}), **scope.invocation.vars})
     return Unit(
         tuple((files | own).items()),
-        json.dumps(settings.values, default=str),
+        as_json(settings.values),
         None if definition.kind == "dataform" else tuple(own),
     )
 

@@ -44,10 +44,16 @@
       .find((path) => factories.has(path));
   }
 
+  /** As in Node, a package's own copy of another comes before the workspace's. */
+  function installFolders(folder) {
+    const above = folder === "." ? [] : installFolders(paths.dirname(folder));
+    return [`${folder}/node_modules`, ...above];
+  }
+
   function requireFrom(folder, name) {
     if (name === "path") return paths;
     if (name === "@dataform/core") return { session: globalThis.dataform };
-    const nearby = name.startsWith(".") ? [folder] : [`${folder}/node_modules`, "node_modules"];
+    const nearby = name.startsWith(".") ? [folder] : installFolders(folder);
     const path = [...nearby, ""].map((root) => locate(paths.join(root, name))).find(Boolean);
     if (!path) throw new Error(`Cannot find module '${name}'`);
     return load(path);

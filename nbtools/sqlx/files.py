@@ -44,11 +44,20 @@ class WorkspaceReader:
             return self._last[2]
         if sum(size for _, size in stamps.values()) > MAX_MEGABYTES << 20:
             raise Error(f"The code of a workspace may be {MAX_MEGABYTES} MB at most.")
-        workspace = self._parsed([_read(self._folder, path) for path in sorted(stamps)])
+        workspace = self._parsed(list(self._readable(sorted(stamps))))
         if self._last and self._last[2] == workspace:
             workspace = self._last[2]
         self._last = stamps, now, workspace
         return workspace
+
+    def _readable(self, paths: list[str]) -> Iterator[Origin]:
+        """A file that may never be required, such as a sample of data, need not be text."""
+        for path in paths:
+            try:
+                yield _read(self._folder, path)
+            except Error:
+                if path.endswith((".sqlx", ".js", ".sql", "actions.yaml", *SETTINGS_FILES)):
+                    raise
 
     def _parsed(self, origins: list[Origin]) -> WorkspaceFiles:
         files = {origin.label: origin for origin in origins}
@@ -66,8 +75,8 @@ def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
         if entry.name in ("definitions", "includes") and entry.is_dir():
             yield from _files_under(entry.path, _CONTENT)
         elif entry.is_dir(follow_symlinks=False):
-            if entry.name not in _NOT_CODE and entry.name[0] != ".":
-                yield from _files_under(entry.path, _CODE)
+            if entry.name not in _NOT_CODE and not entry.name.startswith("."):
+                yield from _files_under(entry.path, _CODE, skipped="node_modules")
         elif entry.name.endswith((*_CODE, *SETTINGS_FILES)) and entry.name not in _NOT_CODE:
             yield entry
     packages = [folder]
@@ -80,10 +89,13 @@ def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
                 yield from _files_under(str(installed), _CODE)
 
 
-def _files_under(folder: str, endings: tuple[str, ...]) -> Iterator[os.DirEntry[str]]:
+def _files_under(
+    folder: str, endings: tuple[str, ...], skipped: str = ""
+) -> Iterator[os.DirEntry[str]]:
     for entry in list(os.scandir(folder)):
         if entry.is_dir(follow_symlinks=False):
-            yield from _files_under(entry.path, endings)
+            if entry.name != skipped:
+                yield from _files_under(entry.path, endings, skipped)
         elif entry.name.endswith(endings) and entry.is_file():
             yield entry
 

@@ -30,7 +30,7 @@ def graph_json(actions: Sequence[Action], settings: Settings) -> Json:
     }
 
 
-def as_text(graph: Json) -> str:
+def graph_text(actions: Sequence[Action], settings: Settings) -> str:
     """JSON with one action on each line."""
 
     def entry(value: Any) -> str:
@@ -38,6 +38,7 @@ def as_text(graph: Json) -> str:
             return json.dumps(value)
         return "[" + ",".join(f"\n    {json.dumps(item)}" for item in value) + "\n  ]"
 
+    graph = graph_json(actions, settings)
     return "{\n" + ",\n".join(f'  "{key}": {entry(value)}' for key, value in graph.items()) + "\n}"
 
 

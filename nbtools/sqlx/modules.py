@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from datetime import date
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -53,10 +54,27 @@ def as_module(path: str, origin: Origin) -> Module:
     if file.suffix in (".sql", ".md"):
         key = "query" if file.suffix == ".sql" else "contents"
         return Module(origin, f"exports.{key} = {json.dumps(origin.text)};")
-    content = read_yaml(origin)
-    if file.name == "actions.yaml" and is_definition(path):
-        return _actions_module(content, origin)
-    return Module(origin, f"exports.asJson = {json.dumps(content, default=str)};")
+    if is_definition(path):
+        return _actions_module(read_yaml(origin), origin)
+    try:
+        return Module(origin, f"exports.asJson = {as_json(read_yaml(origin))};")
+    except Error as error:  # which matters only if something requires the file
+        throw = f"throw new Error({json.dumps(error.message)});"
+        return _joined(origin, [Code(throw, error.line or origin.first_line)])
+
+
+def as_json(content: Any) -> str:
+    """YAML has dates, as values and as keys, and JSON has neither."""
+
+    def with_text_keys(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {
+                str(key) if isinstance(key, date | bytes) else key: with_text_keys(item)
+                for key, item in value.items()
+            }
+        return list(map(with_text_keys, value)) if isinstance(value, list) else value
+
+    return json.dumps(with_text_keys(content), default=str)
 
 
 def _sqlx_module(name: str, origin: Origin) -> Module:
@@ -94,7 +112,7 @@ def _yaml_action(entry: Any, origin: Origin) -> Code:
     file_name = str(config.get("filename", ""))
     name = str(config.get("name") or PurePosixPath(file_name).stem)
     whole = {**config, "name": name, "type": _YAML_TYPES[kind]}
-    code = f'publish("", {json.dumps(whole, default=str)})'
+    code = f'publish("", {as_json(whole)})'
     if kind != "declaration":
         code += f".query(require({json.dumps('./' + file_name)}).query)"
     return Code(code + ";", origin.line_of(file_name or name) or origin.first_line)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.sqlx.actions import Target
+from nbtools.sqlx.modules import as_json
 
 # Keys of workflow_settings.yaml, and their names in dataform.json and `dataform.projectConfig`.
 _RENAMED = {
@@ -94,4 +95,4 @@ def read_settings(file_name: str, written: Any, origin: Origin) -> Settings:
     for name, value in values.get("vars", {}).items():
         if not isinstance(value, str):
             raise refuse(str(name), f"The var '{name}' must be text.", "Put its value in quotes.")
-    return Settings(json.loads(json.dumps(values, default=str)))  # YAML has dates; JavaScript not
+    return Settings(json.loads(as_json(values)))

@@ -78,6 +78,11 @@ FAULTS = {  # files, where the error points, and what it must say
         "'defaultDataset'",
     ),
     "broken settings": ({"dataform.json": "{\n,}"}, "dataform.json, line 2", "not valid JSON"),
+    "broken YAML that is required": (
+        {A: TABLE + "${require('./b.yaml')}", "definitions/b.yaml": "a: 1\nb: c: d"},
+        "definitions/b.yaml, line 2",
+        "not valid YAML",
+    ),
     "Node's modules": ({A: TABLE + "${require('fs')}"}, f"{A}, line 2", "Cannot find module 'fs'"),
     "file outside": (
         {"../outside.js": "", A: TABLE + "${require('../../outside.js')}"},
@@ -136,3 +141,28 @@ def test_an_installed_package_can_be_required(workspace):
     }
     (action,) = actions_of(workspace(files))
     assert (action.target.name, action.full.statements[0].text) == ("made", "select 1")
+
+
+def test_a_package_gets_its_own_copy_of_another(workspace):
+    files = {
+        "package.json": '{"dependencies": {"outer": "1", "inner": "2"}}',
+        "node_modules/inner/index.js": "module.exports = 2",
+        "node_modules/outer/index.js": "module.exports = require('./lib/deep')",
+        "node_modules/outer/lib/deep.js": "module.exports = require('inner')",
+        "node_modules/outer/node_modules/inner/index.js": "module.exports = 1",
+        A: "${require('outer')} ${require('inner')}",
+    }
+    assert actions_of(workspace(files))[0].full.statements[0].text == "1 2"
+
+
+def test_files_that_nothing_requires_cannot_stop_a_compilation(workspace):
+    folder = workspace({A: "select 1", "definitions/b.yaml": ": [", "site/node_modules/c.js": ""})
+    for name in ("definitions/notes.md", "site/sample.json", "site/node_modules/c.js"):
+        (folder / name).write_text("é", encoding="utf-16")
+    assert len(actions_of(folder)) == 1
+
+
+def test_dates_in_yaml_reach_javascript_as_text(workspace):
+    text = "${JSON.stringify(require('./days.yaml').asJson)}"
+    [action] = actions_of(workspace({A: text, "definitions/days.yaml": "2024-01-01: [2024-01-02]"}))
+    assert action.full.statements[0].text == '{"2024-01-01":["2024-01-02"]}'
