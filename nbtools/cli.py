@@ -45,10 +45,11 @@ _FLAGS = (
 
 def main() -> int:
     # What is imported and parsed lives until the process ends, so collecting it is wasted.
-    gc.freeze()
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    return run(sys.argv[1:])
+    code = run(sys.argv[1:])
+    gc.freeze()
+    return code
 
 
 def run(words: Sequence[str]) -> int:

@@ -14,7 +14,7 @@ _LONGEST_QUOTE = 200
 _URL_SECRET = re.compile(r"""(;(?:token|authorization|x-[\w-]*(?:key|token))=)[^;\s'"]+""", re.I)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Origin:
     """A piece of the user's text: a cell's body, a file, or a block of either."""
 

@@ -1,6 +1,5 @@
 """The one table of commands behind `%nb` and the shell: words in, a result out."""
 
-import inspect
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -35,7 +34,7 @@ class Command:
 
     @property
     def description(self) -> str:
-        return inspect.getdoc(self.action) or ""
+        return (self.action.__doc__ or "").strip()
 
 
 def command(*flags: Flag) -> Callable[[Action], Command]:

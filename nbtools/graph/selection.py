@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.graph.dag import Graph
@@ -14,14 +13,14 @@ from nbtools.graph.nodes import Node, version_order
 type Method = Callable[[Node, str], bool]
 INDIRECT_MODES = ("eager", "cautious", "buildable", "empty")
 NAMED_BY_KIND = ("exposure", "metric", "saved_query", "semantic_model", "unit_test")
+_FILE_ENDINGS = (".sql", ".py", ".csv", ".sqlx")
 _TERM = re.compile(
     r"(?P<at>@)?(?:(?P<up>[0-9]{0,6})\+)?(?:(?P<method>[\w.]+):)?"
     r"(?P<value>[^+@:].*?)(?:\+(?P<down>[0-9]{0,6}))?"
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Term:
+class Term(NamedTuple):
     method: str
     value: str
     up: int | None = 0  # None is any depth
@@ -175,7 +174,6 @@ def _of_kind(kind: str) -> Method:
     return lambda node, value: node.kind == kind and fnmatchcase(node.name, value)
 
 
-_FILE_ENDINGS = (".sql", ".py", ".csv", ".sqlx")
 _METHODS: Mapping[str, Method] = {
     "fqn": _fqn,
     "path": _path,

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-import quickjs
+import _quickjs as quickjs  # the package `quickjs` adds only a thread pool, which is slow to import
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.sqlx.modules import BUILT_INS, Module, is_global
@@ -79,7 +79,9 @@ class Sandbox:
 
     def _hint(self, message: str, file: str) -> str:
         if "Cannot find module" in message:
-            return "Only the workspace's own files and its installed packages can be required."
+            return (
+                "Only the workspace's own UTF-8 files and its installed packages can be required."
+            )
         missing = re.fullmatch(r"ReferenceError: (.+) is not defined\.", message)
         if not missing:
             return ""

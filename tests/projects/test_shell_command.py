@@ -79,13 +79,36 @@ def test_dbts_environment_variables_are_flags(folder, monkeypatch):
     assert cli.run(["seed"]) == 0
 
 
-def test_a_build_imports_nothing_heavy(folder):
-    code = (
-        "import sys; from nbtools import cli; assert cli.run(['build', '--quiet']) == 0;"
-        "print(*{'pandas', 'numpy', 'sqlglot', 'IPython', 'chardet'} & set(sys.modules))"
-    )
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert done.stdout.strip() == ""
+FAIL_FAST = {
+    "not asked for": ([], "", "success"),
+    "by its flag": (["--fail-fast"], "", "skipped"),
+    "by the project": ([], "\nflags: {fail_fast: true}", "skipped"),
+}
+
+
+@pytest.mark.parametrize(("words", "settings", "status"), FAIL_FAST.values(), ids=FAIL_FAST)
+def test_fail_fast_stops_at_the_first_failure(folder, shop, words, settings, status):
+    project = (folder / "dbt_project.yml").read_text() + settings
+    shop({"models/z.sql": "select 1", "dbt_project.yml": project})
+    assert cli.run(["run", "--vars", "{n: oops}", *words]) == 1
+    assert statuses(folder) == {"model.shop.a": "error", "model.shop.z": status}
+
+
+HEAVY = {"pandas", "numpy", "sqlglot", "IPython", "chardet"}
+NOT_NEEDED = {
+    "build": HEAVY,
+    "parse": HEAVY | {"duckdb"},
+    "compile --json --project-dir sqlx": HEAVY | {"duckdb", "jinja2", "nbtools.views.kit"},
+}
+
+
+@pytest.mark.parametrize(("command", "unwanted"), NOT_NEEDED.items(), ids=NOT_NEEDED)
+def test_a_command_imports_only_what_it_needs(folder, shop, command, unwanted):
+    shop({"sqlx/workflow_settings.yaml": "defaultProject: p", "sqlx/definitions/a.sqlx": "-- a"})
+    code = "import sys; from nbtools import cli; assert cli.main() == 0; print(*sys.modules)"
+    words = [sys.executable, "-c", code, *command.split()]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert not unwanted.intersection(done.stdout.splitlines()[-1].split())
 
 
 SELECTORS = """
