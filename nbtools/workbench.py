@@ -153,7 +153,7 @@ class Workbench:
         """Raise whatever would stop dbt from starting: a parse error, a missing ref, a cycle."""
         workspace, frames = self.workspace, []
         workspace.check()
-        if self._checked_shape == workspace.shape:
+        if self._checked_shape == workspace.graph.shape:
             return
 
         def is_a_frame(name: str) -> bool:
@@ -170,4 +170,4 @@ class Workbench:
                 )
             raise
         graph.in_order(graph)
-        self._checked_shape = None if frames else workspace.shape  # a frame may go at any time
+        self._checked_shape = None if frames else graph.shape  # a frame may go at any time

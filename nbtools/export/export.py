@@ -108,6 +108,8 @@ class _Plan:
         if not text.strip() and definition.kind in ("macros", "yaml"):
             return
         path = PurePosixPath(definition.path or self._placed(texts.file_name(definition)))
+        if definition.in_cell and definition.key.kind == "model":  # its file's language may differ
+            path = path.with_suffix(".py" if definition.kind == "python" else ".sql")
         others = (path.with_stem(f"{path.stem}_{number}") for number in itertools.count(2))
         name = next(
             str(one) for one in itertools.chain([path], others) if str(one) not in self.files

@@ -68,10 +68,8 @@ def yaml_text(workspace: Workspace, definition: Definition) -> str:
 
 def sql_text(definition: Definition, reach: Reach) -> str:
     """With a ref() for all that it reads, so that dbt builds that first."""
-    text, unreferred = (
-        _without_final_semicolon(definition.origin.text),
-        dict.fromkeys(reach.hidden_parents),
-    )
+    text = _without_final_semicolon(definition.origin.text)
+    unreferred = dict.fromkeys(reach.hidden_parents)
     tokens = list(sqltext.tokens(text))
     for position in reversed(list(table_positions(tokens))):
         token, name = tokens[position], tokens[position].text.strip('"')

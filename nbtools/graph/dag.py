@@ -6,7 +6,7 @@ edit to a model's SQL costs the same in a project of any size.
 
 import graphlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from nbtools.errors import Error, did_you_mean
 from nbtools.graph.nodes import REFERABLE_KINDS, Node, Ref
@@ -20,6 +20,8 @@ class Undefined(Error):
 class Graph:
     def __init__(self) -> None:
         self.root = ""  # the project's own package
+        self.shape = 0  # rises when a node comes or goes, or changes its refs or its place
+        self._is_root_first = True
         self.nodes: dict[str, Node] = {}  # by id; the enabled ones
         self._named: defaultdict[str, list[Node]] = defaultdict(list)  # the disabled too
         self.tables = Tables()
@@ -31,8 +33,13 @@ class Graph:
     def __iter__(self) -> Iterator[Node]:
         return iter(self.nodes.values())
 
-    def replace(self, old: Iterable[Node], new: Iterable[Node]) -> None:
-        old, new = list(old), list(new)
+    def search_from(self, root: str, *, is_root_first: bool) -> None:
+        """Name the root, and say whether its nodes hide a package's from that package itself."""
+        if (root, is_root_first) != (self.root, self._is_root_first):
+            self.root, self._is_root_first = root, is_root_first
+            self._reshaped()
+
+    def replace(self, old: Sequence[Node], new: Sequence[Node]) -> None:
         for node in old:
             self._named[node.name].remove(node)
             if self.nodes.get(node.id) is node:
@@ -53,9 +60,13 @@ class Graph:
                     self._private.add(node.id)
                 for ref in node.refs:
                     self._readers[ref.name].add(node.id)
-        if list(map(_shape, old)) != list(map(_shape, new)):
-            self._parents.clear()
-            self._reach.clear()
+        if len(old) != len(new) or list(map(_shape, old)) != list(map(_shape, new)):
+            self._reshaped()
+
+    def _reshaped(self) -> None:
+        self.shape += 1
+        self._parents.clear()
+        self._reach.clear()
 
     def _leave(self, node: Node) -> None:
         del self.nodes[node.id]
@@ -65,14 +76,18 @@ class Graph:
             self._readers[ref.name].discard(node.id)
 
     def find(self, ref: Ref, reader: Node | None = None) -> Node | None:
-        """The enabled node that a ref names: the reader's package first, then the root."""
+        """The enabled node that a ref names, unless it could mean several."""
         if ref.kind == "id":
             return self.nodes.get(ref.name)
-        found = [node for node in self._candidates(ref) if self.nodes.get(node.id) is node]
-        if ref.kind == "table" and len(found) > 1 and found[0].declared:
+        found = self._enabled_candidates(ref)
+        if len(found) < 2:
+            return found[0] if found else None
+        if ref.kind == "table" and found[0].declared:
             return None
         own = reader.package if reader else self.root
-        return min(found, key=lambda n: (n.package != own, n.package != self.root), default=None)
+        packages = (self.root, own) if self._is_root_first else (own, self.root)
+        nearest = (node for package in packages for node in found if node.package == package)
+        return next(nearest, None if ref.kind == "ref" else found[0])
 
     def named(self, name: str) -> Node:
         """The node that a user means by a name or an id."""
@@ -171,6 +186,9 @@ class Graph:
         line = reader.origin.line_of(ref.name.rpartition(".")[2])
         if ref.kind == "table":
             return self.tables.missing(ref).at(reader.origin, line)
+        if found := self._enabled_candidates(ref):
+            choices = " or ".join(str(ref._replace(package=node.package)) for node in found)
+            return Error(f"{ref} could mean {choices}.", origin=reader.origin, line=line)
         if self._candidates(ref):
             return Error(f"{ref} names a node that is disabled.", origin=reader.origin, line=line)
         kinds = {"source"} if ref.kind == "source" else REFERABLE_KINDS
@@ -187,6 +205,9 @@ class Graph:
             hints.append(f"If '{ref.name}' is in another cell, run that cell first.")
         message = f"{ref} names nothing that is defined."
         return Undefined(message, origin=reader.origin, line=line, hint=" ".join(hints).strip())
+
+    def _enabled_candidates(self, ref: Ref) -> list[Node]:
+        return [node for node in self._candidates(ref) if self.nodes.get(node.id) is node]
 
     def _candidates(self, ref: Ref) -> list[Node]:
         if ref.kind == "table":
@@ -263,7 +284,9 @@ class Graph:
 
 
 def _shape(node: Node) -> tuple[object, ...]:
-    return node.id, node.refs, node.is_enabled, node.latest_version, node.table_names
+    place = node.database, node.schema, node.alias, node.is_ephemeral, node.declared
+    audience = node.config.get("access"), node.config.get("group")
+    return node.id, node.refs, node.is_enabled, node.latest_version, place, audience
 
 
 def _stands_in(cell: Node, action: Node) -> bool:

@@ -57,7 +57,7 @@ class TableName(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Node:
     id: str  # dbt's unique id: "model.shop.orders"
     kind: Kind
@@ -79,6 +79,12 @@ class Node:
     reads: frozenset[str] = frozenset()  # what parsing it read: "macro:cents", "var:day", "env:X"
     slips: tuple[str, ...] = ()  # mistakes that dbt lets through, to be shown as findings
     declared: tuple[TableName, ...] = ()  # of a SQLX action: Dataform's name, then its cell's
+
+    def but(self, **fields: Any) -> Node:
+        """As `dataclasses.replace`, which would be a tenth of the time of parsing a model."""
+        other = object.__new__(Node)
+        vars(other).update(vars(self), **fields)
+        return other
 
     @property
     def table_names(self) -> tuple[TableName, ...]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from nbtools.errors import Error, Origin
@@ -10,6 +9,7 @@ from nbtools.graph.nodes import Node, Ref
 from nbtools.jinja.scope import md5
 from nbtools.load import shapes
 from nbtools.load.parser import Parser
+from nbtools.load.properties import ENTRY
 lazy from nbtools.jinja.generic_tests import GenericTest
 
 _CONFIG_KEYS = (
@@ -89,8 +89,10 @@ def _test(
     node = parser.parsed(node, visit=test.sql, strongest=config)
     if tested.kind == "source":
         return node
-    attached = f"{parser.definition.kind[6:-1]}.{parser.package}.{tested.name}"
-    return replace(node, properties={**node.properties, "attached_node": attached})
+    kind = parser.definition.kind.removeprefix(ENTRY).removesuffix("s")
+    version = f".v{tested.version}" if tested.version else ""
+    attached = f"{kind}.{parser.package}.{tested.name}{version}"
+    return node.but(properties={**node.properties, "attached_node": attached})
 
 
 def _call(tested: Ref) -> str:
@@ -103,19 +105,15 @@ def _names(macro: str, tested: Ref, arguments: Mapping[str, Any]) -> tuple[str, 
     target = tested.name.replace(".", "_", tested.kind == "source")
     target += f"_v{tested.version}" if tested.version else ""
     head = "_".join(filter(None, (namespace, "source" * (tested.kind == "source"), short, target)))
-    values = [
-        str(part)
-        for _, value in sorted(arguments.items(), key=lambda item: str(item[0]))
-        for part in (
-            value.values()
-            if isinstance(value, dict)
-            else value
-            if isinstance(value, list)
-            else [value]
-        )
-    ]
+    values = [str(part) for key in sorted(arguments, key=str) for part in _parts(arguments[key])]
     name = f"{head}_" + "__".join(re.sub(r"[^0-9a-zA-Z_]+", "_", value) for value in values)
     return name, name if len(name) <= _LONGEST_NAME else f"{head[:30]}_{md5(name)}"
+
+
+def _parts(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return list(value.values())
+    return value if isinstance(value, list) else [value]
 
 
 def _hashable(value: Any) -> Any:

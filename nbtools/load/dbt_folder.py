@@ -37,11 +37,7 @@ class DbtFolder(Folder):
     def refresh(self, workspace: Workspace) -> None:
         unsure_from, now = self._scanned_ns - CLOCK_TICK_NS, time.time_ns()
         if not self._packages or self._layout_stamps() != self._layout or self._is_new(unsure_from):
-            project = (
-                self._project
-                if not self._packages
-                else Package(self.root, self._vars, is_root=True)
-            )
+            project = Package(self.root, self._vars, is_root=True)
             self._packages = [project, *packages.find_packages(project, self._vars)]
             workspace.scope.selectors = self._selectors()
             self._project, self._layout = project, self._layout_stamps()
@@ -65,14 +61,15 @@ class DbtFolder(Folder):
 
     def _meet_earlier_cells(self, workspace: Workspace) -> None:
         """After an export, for one, the files have the names of the notebook's own definitions."""
-        on_disk = {(one.kind, one.name) for one in self._definitions.values() if not one.package}
+        own = (one for one in self._definitions.values() if not one.package)
+        on_disk = {(one.key.kind, one.name) for one in own}
         # Models last: defining one parses all that is waiting.
-        for cell in sorted(workspace.definitions.values(), key=lambda one: one.kind == "model"):
-            if cell.path or (cell.kind, cell.name) not in on_disk:
+        for cell in sorted(workspace.definitions.values(), key=lambda one: one.key.kind == "model"):
+            if cell.path or (cell.key.kind, cell.name) not in on_disk:
                 continue
-            if cell.kind == "model":
+            if cell.key.kind == "model":
                 workspace.define(cell, instead_of=cell.key)  # now as an override of the file
-            elif cell.kind in ("seed", "test", "snapshots", "python"):
+            elif cell.kind in ("seed", "test", "snapshots"):
                 workspace.forget(cell.key)
                 self.profile.notes.append(f"The project's {cell.name} replaces the notebook's.")
 

@@ -18,7 +18,7 @@ class Key(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Definition:
     """`kind` is one of:
 
@@ -45,7 +45,8 @@ class Definition:
 
     @property
     def key(self) -> Key:
-        return Key(self.package, self.kind, self.path or self.name)
+        kind = "model" if self.kind == "python" else self.kind  # one may replace the other
+        return Key(self.package, kind, self.path or self.name)
 
     @property
     def file(self) -> str:

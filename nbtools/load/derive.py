@@ -1,7 +1,6 @@
 """The nodes that each kind of definition gives."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import Any, cast
 
 from nbtools.errors import Origin
@@ -77,8 +76,7 @@ def _source(parser: Parser) -> Iterator[Node]:
     )
     config = parser.config(node)
     database = source.get("database")
-    yield replace(
-        node,
+    yield node.but(
         config=config,
         database=None if database == parser.scope.target["database"] else database,
         schema=str(source.get("schema") or source["name"]),
@@ -99,7 +97,7 @@ def _passive(kind: str) -> Deriver:
         for call in [*(entry.get("depends_on") or ()), entry.get("model")]:
             if isinstance(call, str) and call.lstrip().startswith(("ref", "source")):
                 context.value(f"{{{{ {call} }}}}", definition.origin)
-        yield replace(node, config=parser.config(node), refs=tuple(context.refs))
+        yield node.but(config=parser.config(node), refs=tuple(context.refs))
 
     return derive
 
@@ -111,7 +109,7 @@ def _run_hooks(parser: Parser) -> Iterator[Node]:
         for index, sql in enumerate([hooks] if isinstance(hooks, str) else hooks):
             name = f"{parser.package}-{moment}-{index}"
             node = parser.draft("operation", name, origin=origin.part(sql), path="dbt_project.yml")
-            yield replace(parser.parsed(node, strongest={"tags": moment}), body=(moment, index))
+            yield parser.parsed(node, strongest={"tags": moment}).but(body=(moment, index))
 
 
 _PASSIVE_KINDS = ("exposure", "metric", "semantic_model", "saved_query", "group")

@@ -1,13 +1,13 @@
 """Deriving one node: its properties, its config from every layer, its refs and its place."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 from nbtools import dialects
 from nbtools.errors import Error, Origin
 from nbtools.graph import config as configs
-from nbtools.graph.nodes import Kind, Node, Ref
+from nbtools.graph.nodes import Kind, Node
 from nbtools.graph.slips import slips
 from nbtools.jinja.scope import digest
 from nbtools.load.definitions import Definition
@@ -17,7 +17,7 @@ lazy from nbtools.jinja.manifest import node_dict
 lazy from nbtools.jinja.parsing import ParseContext
 lazy from nbtools.load.workspace import Workspace
 
-SECTION_OF = {"analysis": "analyses", "test": "data_tests", "saved_query": "saved_queries"}
+_SECTIONS = {"analysis": "analyses", "test": "data_tests", "saved_query": "saved_queries"}
 _UNRENDERED = frozenset({"tests", "data_tests", *configs.HOOKS, "pre_hook", "post_hook"})
 _RENDERED_PROPERTIES = frozenset(
     """name description database schema identifier data_type enabled quote quoting
@@ -63,7 +63,7 @@ class Parser:
         if (version := properties.get("version")) is None:
             return self.draft(kind, name, properties=properties, **fields)
         node = self.draft(kind, properties["name"], properties=properties, **fields)
-        return replace(node, id=f"{node.id}.v{version}", fqn=(*node.fqn, f"v{version}"))
+        return node.but(id=f"{node.id}.v{version}", fqn=(*node.fqn, f"v{version}"))
 
     def properties(self, entry: Mapping[str, Any], within: Definition) -> dict[str, Any]:
         origin = within.origin
@@ -130,7 +130,7 @@ class Parser:
         """The whole node. `visit` finds its refs and config; by default it renders its text."""
         below, above = self._layers(node)
         above += [self.definition.config, strongest or {}]
-        context = ParseContext(self.scope, replace(node, config=configs.merge(*below, *above)))
+        context = ParseContext(self.scope, node.but(config=configs.merge(*below, *above)))
         try:
             visit(context) if visit else context.render(node.origin)
             for own in context.configs:
@@ -140,13 +140,12 @@ class Parser:
                 config["dialect"] = dialects.check(dialect)
             for hook in (hook for key in configs.HOOKS for hook in config.get(key, ())):
                 context.render(node.origin.part(hook["sql"]))
-            node = replace(node, config=config, refs=_distinct((*node.refs, *context.refs)))
+            node = node.but(config=config, refs=tuple(dict.fromkeys((*node.refs, *context.refs))))
             database, schema, alias = self._place(node, context)
         finally:
             self.reads |= context.reads
         noticed, self._slips = dict.fromkeys(self._slips), []
-        return replace(
-            node,
+        return node.but(
             database=database,
             schema=schema,
             alias=alias,
@@ -185,32 +184,34 @@ class Parser:
         own_name = f"{node.name}_v{node.version.replace('.', '_')}" if node.version else node.name
         names = []
         for part, usual in (("database", None), ("schema", target["schema"]), ("alias", own_name)):
-            macro, custom = f"generate_{part}_name", config.get(part)
-            overrides = (macro, f"default__{macro}", f"{target['type']}__{macro}")
-            context.reads.update(f"macro:{name}" for name in overrides)
+            spellings, reads = _naming_macros(part, target["type"])
+            context.reads |= reads
             if fixed := node.kind == "snapshot" and config.get(f"target_{part}"):
                 names.append(fixed)
-            elif custom is None and not any(map(self.scope.macros.written, overrides)):
+            elif config.get(part) is None and not any(map(self.scope.macros.written, spellings)):
                 names.append(usual)  # what the built-in macro would say, without compiling it
             else:
                 context.node = node
-                chosen = context.macro(macro)
-                assert chosen
-                names.append(str(context.call(chosen, custom, node_dict(node, self.scope))).strip())
+                macro = context.macro(spellings[0])
+                assert macro
+                name = context.call(macro, config.get(part), node_dict(node, self.scope))
+                names.append(str(name).strip())
         database, schema, alias = names
         return None if database == target["database"] else database, schema, alias
 
     def _fingerprint(self, node: Node) -> str:
         config = {key: value for key, value in node.config.items() if key not in _NO_EFFECT_ON_ROWS}
-        contract = (
-            node.properties.get("columns") if config.get("contract", {}).get("enforced") else ()
-        )
+        is_enforced = config.get("contract", {}).get("enforced")
+        contract = node.properties.get("columns") if is_enforced else ()
         return digest((node.origin.text.strip(), config, contract, self.definition.stamp))
 
 
 def section_of(kind: str) -> str:
-    return SECTION_OF.get(kind, f"{kind}s")
+    return _SECTIONS.get(kind, f"{kind}s")
 
 
-def _distinct(refs: Iterable[Ref]) -> tuple[Ref, ...]:
-    return tuple(dict.fromkeys(refs))
+@cache
+def _naming_macros(part: str, adapter: str) -> tuple[list[str], frozenset[str]]:
+    """The macros that may choose a node's database, schema or alias, and the reads of them."""
+    names = [f"{prefix}generate_{part}_name" for prefix in ("", "default__", f"{adapter}__")]
+    return names, frozenset(f"macro:{name}" for name in names)

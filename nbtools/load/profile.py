@@ -54,6 +54,8 @@ def read_profile(root: Path, project_profile: str, choice: Choice) -> Profile:
     wanted = choice.target or os.environ.get("DBT_TARGET")
     origin, entry = _find(root, name, choice)
     if origin is None:
+        if choice.database is not None:
+            return without_profile(choice.database, name, wanted or "dev")
         return _standing_in(root, choice, name, wanted or "dev", f"No profile '{name}' was found")
 
     def render(value: Any) -> Any:
@@ -107,10 +109,8 @@ def _find(root: Path, name: str, choice: Choice) -> tuple[Origin | None, Any]:
 def _standing_in(root: Path, choice: Choice, name: str, target: str, why: str) -> Profile:
     database = stand_in(root) if choice.database is None else choice.database
     profile = without_profile(database, name, target)
-    if choice.database is None:
-        profile.notes.append(f"{why}, so DuckDB is used, in {database.relative_to(root)}.")
-    elif "never" in why:
-        profile.notes.append(f"{why}, so DuckDB is used.")
+    where = f", in {database.relative_to(root)}" if choice.database is None else ""
+    profile.notes.append(f"{why}, so DuckDB is used{where}.")
     return profile
 
 

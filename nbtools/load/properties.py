@@ -18,6 +18,13 @@ SECTIONS = (
 )
 _UNUSED_SECTIONS = ("version", "macros", "anchors", "functions")
 _PROJECT_KEYS = ("name", "vars", "dispatch", "on-run-start", "on-run-end")
+_USE_PROJECT = "What dbt_project.yml would hold goes in a %%yaml --project cell."
+_KEYS = frozenset(
+    """columns config constraints data_tests tests data_type description identifier relation given
+    expect overrides""".split()  # noqa: SIM905
+)
+
+type Split = Iterator[tuple[str, dict[str, Any]]]
 
 
 def entries(definition: Definition) -> Iterator[Definition]:
@@ -67,30 +74,8 @@ def _refuse_slips(entry: dict[str, Any], origin: Origin) -> None:
                 )
 
 
-_KEYS = frozenset(
-    {
-        "columns",
-        "config",
-        "constraints",
-        "data_tests",
-        "tests",
-        "data_type",
-        "description",
-        "identifier",
-        "relation",
-        "given",
-        "expect",
-        "overrides",
-    }
-)
-_USE_PROJECT = "What dbt_project.yml would hold goes in a %%yaml --project cell."
-
-
 def _misshapen(message: str, word: Any, origin: Origin, hint: str = "") -> Error:
     return Error(message, origin=origin, line=origin.line_of(str(word)), hint=hint)
-
-
-type Split = Iterator[tuple[str, dict[str, Any]]]
 
 
 def _whole(entry: dict[str, Any], origin: Origin) -> Split:

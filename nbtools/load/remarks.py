@@ -26,7 +26,6 @@ def about(workspace: Workspace, key: Key) -> Iterator[str]:
 
 
 def _summary(cell: Definition, nodes: Sequence[Node]) -> str:
-    """What a cell that builds nothing has done."""
     if cell.kind == "project":
         return "Set the project's settings."
     if cell.kind == "macros":
@@ -34,12 +33,12 @@ def _summary(cell: Definition, nodes: Sequence[Node]) -> str:
     if cell.kind == "yaml":
         tests = sum(node.is_test for node in nodes)
         described = _listed(entry.name for entry in properties.entries(cell))
-        return (
-            f"Described {described}" + f", with {tests} test{'s' * (tests > 1)}" * bool(tests) + "."
-        )
-    return f"Defined {cell.name}" + (
-        ", which is disabled." if nodes and not nodes[0].is_enabled else "."
-    )
+        if tests:
+            return f"Described {described}, with {tests} test{'s' * (tests > 1)}."
+        return f"Described {described}."
+    if nodes and not nodes[0].is_enabled:
+        return f"Defined {cell.name}, which is disabled."
+    return f"Defined {cell.name}."
 
 
 def _listed(names: Iterable[str], most: int = 8) -> str:

@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from nbtools.errors import Error, did_you_mean
@@ -38,7 +37,7 @@ def derive(parser: Parser) -> Iterator[Node]:
     inputs = {_input(parser, node, one["input"]): _fixture(parser, one) for one in given}
     overrides = parser.rendered(entry.get("overrides") or {}, origin)
     test = UnitTest(inputs, _fixture(parser, entry["expect"]), overrides)
-    yield replace(node, config=parser.config(node), body=test)
+    yield node.but(config=parser.config(node), body=test)
 
 
 def _input(parser: Parser, node: Node, call: str) -> Ref | None:

@@ -22,8 +22,7 @@ from nbtools.load.parser import Parser
 lazy from nbtools.jinja import failures, sandbox
 lazy from nbtools.jinja.context import Context
 
-_MODEL_KINDS = ("model", "python")
-_LANGUAGES = (*_MODEL_KINDS, "snapshots", "sqlx")
+_LANGUAGES = ("model", "snapshots", "sqlx")
 _DESCRIBED_ONCE = (":models", ":seeds", ":snapshots", ":sources")
 
 
@@ -32,9 +31,8 @@ class Workspace:
         self.scope = Scope(target)
         self.definitions: dict[Key, Definition] = {}
         self.problems: dict[Key, Error] = {}  # why a definition gives no nodes
-        self.shape = 0  # rises when a node comes or goes, or changes its refs or its place
         self._graph = Graph()
-        self._graph.root = self.scope.root
+        self._tell_graph_of_settings()
         self._model_files: dict[str, Definition] = {}  # by name; a cell may stand in for one
         self._entries: defaultdict[Key, dict[Key, Definition]] = defaultdict(dict)  # by their YAML
         self._entries_of: dict[Key, list[Key]] = {}
@@ -48,11 +46,14 @@ class Workspace:
 
     @property
     def graph(self) -> Graph:
+        self._derive_what_changed()
+        return self._graph
+
+    def _derive_what_changed(self) -> None:
         while self._dirty:
             for key in list(self._dirty):
                 self._derive(key)
                 del self._dirty[key]  # only now, so that Stop leaves the rest waiting
-        return self._graph
 
     def define(
         self, definition: Definition, instead_of: Key | None = None, *, to_run: bool = False
@@ -62,10 +63,11 @@ class Workspace:
         key = definition.key
         # A model that is written again in another language is the same model.
         twins = [key._replace(kind=kind) for kind in _LANGUAGES if key.kind in _LANGUAGES]
-        replaced = [one for one in (instead_of, *twins) if one in self.definitions and one != key]
-        before = {one: self.definitions.get(one) for one in (*replaced, key) if one}
+        others = (one for one in (instead_of, *twins) if one and one != key)
+        replaced = [one for one in others if one in self.definitions]
+        before = {one: self.definitions.get(one) for one in (*replaced, key)}
         try:
-            for one in filter(None, replaced):
+            for one in replaced:
                 self.forget(one)
             self._put(key, definition)
             graph = self.graph
@@ -85,15 +87,16 @@ class Workspace:
     def sync(self, changed: Iterable[Definition], removed: Iterable[Key] = ()) -> None:
         """Take in files. One that does not parse is a problem, which `check` raises."""
         for key in removed:
-            if (old := self.definitions.get(key)) and old.kind in _MODEL_KINDS:
-                self._model_files.pop(old.name, None)
+            old = self.definitions.get(key)
+            if old and (file := self._model_files.get(old.name)) and file.key == key:
+                del self._model_files[old.name]
             if not (old and old.in_cell):
                 self._put(key, None)
         for definition in sorted(
             changed, key=lambda one: (one.kind != "project", bool(one.package))
         ):
             key = definition.key
-            if definition.kind in _MODEL_KINDS and (
+            if key.kind == "model" and (
                 definition.package is None or definition.name not in self._model_files
             ):
                 self._model_files[definition.name] = definition
@@ -116,14 +119,13 @@ class Workspace:
 
     def begin(self, invocation: Invocation) -> None:
         """Start a command, whose vars and environment may differ from the last one's."""
-        old, new = self.scope.invocation.vars, invocation.vars
+        old, new = (  # as they print, since 1 == 1.0 == True
+            {(name, repr(value)) for name, value in one.vars.items()}
+            for one in (self.scope.invocation, invocation)
+        )
         self.scope.begin(invocation)
         self._changed(["vars"] if old != new else [])  # JavaScript may read any of them
-        self._changed(
-            f"var:{name}"
-            for name in {*old, *new}
-            if (name in old, old.get(name)) != (name in new, new.get(name))
-        )
+        self._changed(f"var:{name}" for name, _ in old ^ new)
         self._changed(
             f"env:{name}" for name, was in self._env.items() if os.environ.get(name) != was
         )
@@ -135,7 +137,8 @@ class Workspace:
 
     def check(self) -> None:
         """Raise the first thing that does not parse."""
-        if self.graph and self.problems:
+        self._derive_what_changed()
+        if self.problems:
             raise next(iter(self.problems.values()))
         if self._checked_revision != self.scope.revision:
             self._refuse_repeats()
@@ -168,8 +171,9 @@ class Workspace:
 
     def nodes_of(self, key: Key) -> list[Node]:
         """A definition's nodes; a YAML text's are those of its entries."""
+        self._derive_what_changed()
         keys = (key, *self._entries_of.get(key, ()))
-        return [node for one in keys for node in self._nodes.get(one, ())] if self.graph else []
+        return [node for one in keys for node in self._nodes.get(one, ())]
 
     def definition_of(self, node: Node) -> Definition:
         """The cell or file, or for a node from YAML the entry, that gave this node."""
@@ -186,17 +190,15 @@ class Workspace:
 
     def _has_own(self, package: str | None, name: str) -> bool:
         own = (one for one in self.definitions.values() if one.package == package)
-        return any(one.name == name and one.kind in (*_LANGUAGES, "seed") for one in own)
+        return any(one.name == name and one.key.kind in (*_LANGUAGES, "seed") for one in own)
 
     def project_definition(self, package: str | None) -> Definition | None:
         return self._projects.get(package)
 
     def _standing_in(self, cell: Definition) -> Definition:
-        file = self._model_files.get(cell.name) if cell.kind == "model" else None
+        file = self._model_files.get(cell.name) if cell.key.kind == "model" else None
         if file is None:
             return cell
-        if file.kind != cell.kind:
-            self._put(file.key, None)
         return replace(cell, package=file.package, path=file.path, folders=file.folders)
 
     def _put(self, key: Key, definition: Definition | None) -> None:
@@ -254,7 +256,12 @@ class Workspace:
         if key.package is None:
             self._rename_root(str(settings.get("name") or NOTEBOOK))
         self.scope.settings[key.package or self.scope.root] = settings
+        self._tell_graph_of_settings()
         self._everything_changed()
+
+    def _tell_graph_of_settings(self) -> None:
+        is_own_first = self.scope.flag("require_ref_searches_node_package_before_root")
+        self._graph.search_from(self.scope.root, is_root_first=not is_own_first)
 
     def _settings(self, definition: Definition) -> dict[str, Any]:
         origin, settings = definition.origin, read_mapping(definition.origin)
@@ -270,7 +277,7 @@ class Workspace:
         scope = self.scope
         if name != scope.root:
             scope.settings.pop(scope.root, None)
-            scope.root = self._graph.root = name
+            scope.root = name
             for key, definition in self.definitions.items():
                 if key.kind == "macros" and key.package is None:
                     scope.macros.put(key, self._macros(definition))
@@ -303,17 +310,9 @@ class Workspace:
         self._replace_nodes(key, nodes)
 
     def _replace_nodes(self, key: Key, nodes: list[Node]) -> None:
-        old = self._nodes.pop(key, [])
-        self.shape += list(map(_shape, old)) != list(map(_shape, nodes))
-        self._graph.replace(old, nodes)
+        self._graph.replace(self._nodes.pop(key, []), nodes)
         if nodes:
             self._nodes[key] = nodes
-
-
-def _shape(node: Node) -> tuple[object, ...]:
-    place = node.database, node.schema, node.alias, node.is_ephemeral
-    audience = node.config.get("access"), node.config.get("group")
-    return node.id, node.refs, node.is_enabled, node.latest_version, place, audience
 
 
 def _overlaid(below: Any, above: Any) -> Any:

@@ -20,6 +20,20 @@ def flags(text):
     return {"dbt_project.yml": f"{DBT_FILES['dbt_project.yml']}\nflags: {{{text}}}"}
 
 
+def package(name, files):
+    """An installed package."""
+    files = {"dbt_project.yml": f"name: {name}", **files}
+    return {f"dbt_packages/{name}/{path}": text for path, text in files.items()}
+
+
+def reading_a_namesake(column):
+    """A package's model reads `a`, which both the package and the project have."""
+    reader = f"select {column} from {{{{ ref('a') }}}}"
+    theirs = "{{ config(alias='other') }} select 1 as theirs"
+    files = package("p", {"models/a.sql": theirs, "models/b.sql": reader})
+    return files | {"models/a.sql": "select 1 as ours"}
+
+
 def requiring(condition):
     """A model that builds only if the condition holds."""
     rows = "run_query('from (values (2, 7), (null, 7), (1, 8)) t(a, b)')"
@@ -47,6 +61,19 @@ CASES = {  # the files, the command, and words of the failure if it fails
         {"models/a.sql": ONE} | {f"models/{name}.yml": "models: [{name: a}]" for name in "xy"},
         "run",
         "is also defined in models/x.yml",
+    ),
+    "a package's ref finds the project's model first": (reading_a_namesake("ours"), "run", None),
+    "a package's ref finds its own, under a flag": (
+        reading_a_namesake("theirs") | flags("require_ref_searches_node_package_before_root: true"),
+        "run",
+        None,
+    ),
+    "a ref that two packages answer": (
+        package("p", {"models/a.sql": ONE})
+        | package("q", {"models/a.sql": "{{ config(alias='other') }}" + ONE})
+        | {"models/b.sql": "from {{ ref('a') }}"},
+        "run",
+        "could mean ref('p', 'a') or ref('q', 'a')",
     ),
     "a warning": (WARNING, "run", None),
     "a warning under --warn-error": (WARNING, "run --warn-error", "look"),

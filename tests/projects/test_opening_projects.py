@@ -75,6 +75,37 @@ def test_a_cell_overrides_a_model_and_leaves_its_file(shell, shop):
     assert nbtools.current().compile("a").strip() == "select 1 as n"
 
 
+def in_language(ending, n):
+    python = f"def model(dbt, session):\n    return session.sql('select {n} as n')"
+    return python if ending == "py" else f"select {n} as n"
+
+
+@pytest.mark.parametrize(("file", "cell"), [("py", "py"), ("py", "sql"), ("sql", "py")])
+def test_a_cell_overrides_a_model_in_either_language(shop, tmp_path, file, cell):
+    path = f"models/a.{file}"
+    with nbtools.Project.open(shop({path: in_language(file, 1)})) as project:
+        with pytest.raises(nbtools.Error, match="never closed"):
+            project.model("a", "select {{")
+        project.run()
+        assert value(project, "a") == 1
+        project.model("a", in_language(cell, 2))
+        shop({path: in_language(file, 30)})
+        project.run()
+        assert value(project, "a") == 2
+        project.export(tmp_path / "out")
+        assert [one.name for one in (tmp_path / "out/models").iterdir()] == [f"a.{cell}"]
+        project.drop("a")
+        project.run()
+        assert value(project, "a") == 30
+
+
+def test_a_var_that_changes_only_its_type_is_read_again(shop):
+    model = "{{ config(alias='a_' ~ var('n', 0)) }} select 1"
+    with nbtools.Project.open(shop({"models/a.sql": model})) as project:
+        aliases = [project.ls(vars={"n": n})[0].alias for n in (1, True)]
+    assert aliases == ["a_1", "a_True"]
+
+
 def test_the_profile_gives_the_database_schema_settings_and_attachments(shop, monkeypatch):
     monkeypatch.setenv("SHOP_SCHEMA", "sales")
     output = (
