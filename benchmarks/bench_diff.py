@@ -16,6 +16,10 @@ create or replace table after as
 select * replace (amount + (id % 100 = 0)::int as amount) from before where id % 1000 <> 1
 union all select * replace (id + {rows} as id) from before where id % 1000 = 2;
 """
+SHUFFLE = """
+create or replace table before as from before order by hash(id, 1);
+create or replace table after as from after order by hash(id, 2);
+"""
 FULL_JOIN = """
 create or replace temp table changed as from before full join after on before.id = after.id
 where before.id is distinct from after.id or before.customer <> after.customer
@@ -42,11 +46,13 @@ assert len(diff.intersect_rows) - diff.count_matching_rows() == {updated}
 def compare(folder: Path) -> Iterator[Comparison]:
     for rows in (3_000, 3_000_000):
         yield from _keyed(folder, rows)
+    yield from _keyed(folder, 3_000_000, is_shuffled=True)
     yield from _page_turns()
 
 
-def _keyed(folder: Path, rows: int) -> Iterator[Comparison]:
-    tables, updated, is_large = TABLES.format(rows=rows), rows // 100, rows > 1_000_000
+def _keyed(folder: Path, rows: int, is_shuffled: bool = False) -> Iterator[Comparison]:
+    tables = TABLES.format(rows=rows) + SHUFFLE * is_shuffled
+    updated, is_large = rows // 100, rows > 1_000_000
     project = nbtools.Project()
     project.connection.execute(tables)
 
@@ -54,7 +60,8 @@ def _keyed(folder: Path, rows: int) -> Iterator[Comparison]:
         result = project.diff("before", "after", key=["id"])
         assert result.counts["updated"] == updated and result.sample and result.changes_per_column
 
-    label, ours = f"keyed diff of {rows:,} rows", timed(diff, repeat=3)
+    label = f"keyed diff of {rows:,}{' shuffled' * is_shuffled} rows"
+    ours = timed(diff, repeat=3)
     bare = timed(lambda: project.connection.execute(FULL_JOIN), repeat=3)
     yield Comparison(label, ours, "one bare full join", bare)
     project.close()

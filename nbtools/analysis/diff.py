@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from nbtools.analysis import lockstep
 from nbtools.engines import sqltext
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import Relation
@@ -101,7 +102,8 @@ def compare(
         engine.create_table(changes, select)
         return str(changes)
 
-    relation, counts, unchanged = pairing.store(str(old), str(new), create)
+    stored = lockstep.store(engine, pairing, old, new, create)
+    relation, counts, unchanged = stored or pairing.store(str(old), str(new), create)
     diff = Diff(engine, relation, pairing.columns, pairing.key, counts, unchanged, title)
     engine.drop_with(diff, changes)
     return diff

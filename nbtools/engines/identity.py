@@ -25,6 +25,8 @@ def identity(engine: Engine, value: str, own_type: str, other_type: str) -> list
     match family(own_type):
         case "integer" | "decimal" | "moment" | "plain":
             return [value]
+        case "float" if engine.dialect == "duckdb":  # where a CASE costs as much as the rest
+            return [value, f"({value} = 0 and signbit({value}))"]
         case "float":
             return [value, f"case when {value} = 0 then cast({value} as string) end"]
         case "text":

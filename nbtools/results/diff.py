@@ -17,6 +17,7 @@ from nbtools.results.paging import holds, order_by
 
 KINDS = ("inserted", "updated", "deleted")
 SAMPLE_ROWS = 6
+_MOST_ROWS_READ_WHOLE = 100  # one query then serves the sample and the changes per column
 # Longer diffs are paged in the order they are stored in, until a sort is asked for.
 _MOST_ROWS_SORTED_UNASKED = 100_000
 
@@ -137,27 +138,27 @@ class Diff(Result):
         """For each column that any update changed, in how many rows."""
         if not self.counts["updated"]:
             return {}
-        sums = ", ".join(
-            f"sum(case when {_changed(index)} then n else 0 end)"
-            for index in range(len(self.columns))
-        )
-        masks = f"select changed, count(*) as n from {self.relation} as c group by changed"
-        [counts] = self._rows(f"select {sums} from ({masks}) as masks")
+        indexes = range(len(self.columns))
+        if self.total <= _MOST_ROWS_READ_WHOLE:
+            counts = tuple(sum(row.changed[index] for row in self._whole) for index in indexes)
+        else:
+            sums = ", ".join(f"sum(case when {_changed(i)} then n else 0 end)" for i in indexes)
+            masks = f"select changed, count(*) as n from {self.relation} as c group by changed"
+            [counts] = self._rows(f"select {sums} from ({masks}) as masks")
         return {column.name: n for column, n in zip(self.columns, counts, strict=True) if n}
 
     @cached_property
     def sample(self) -> tuple[ChangedRow, ...]:
         """The first few rows of each kind, the same ones every time."""
-        order = self._order(None, descending=False)
-        firsts = " union all ".join(
-            f"(select * from changes where kind = '{kind}' {order} limit {share})"
-            for kind, share in sample_shares(self.counts).items()
-            if share
-        )
-        if not firsts:
+        shares = {kind: share for kind, share in sample_shares(self.counts).items() if share}
+        if not shares:
             return ()
-        rows = self._texts(f"with changes as (select * from {self.relation} as c) {firsts}", order)
-        return tuple(sorted(rows, key=lambda row: KINDS.index(row.kind)))
+        rows = self._whole if self.total <= _MOST_ROWS_READ_WHOLE else self._firsts(shares)
+        return tuple(
+            row
+            for kind, share in shares.items()
+            for row in [row for row in rows if row.kind == kind][:share]
+        )
 
     def page(
         self,
@@ -195,9 +196,6 @@ class Diff(Result):
             return DiffPage(self._read(where, order, total - offset - limit, limit)[::-1], total)
         return DiffPage(self._read(where, self._order(sort, descending), offset, limit), total)
 
-    def _rows(self, sql: str) -> Sequence[tuple[Any, ...]]:
-        return self.reader.work(lambda: self.reader.rows(sql))
-
     def fields(self, side: str) -> dict[str, str]:
         """One side's fields in the change table, with the columns that they hold."""
         return {
@@ -205,6 +203,21 @@ class Diff(Result):
             for index, column in enumerate(self.columns)
             if not (column.added if side == "old" else column.removed)
         }
+
+    def _rows(self, sql: str) -> Sequence[tuple[Any, ...]]:
+        return self.reader.work(lambda: self.reader.rows(sql))
+
+    @cached_property
+    def _whole(self) -> tuple[ChangedRow, ...]:
+        return self._texts(f"select * from {self.relation} as c", self._order())
+
+    def _firsts(self, shares: Mapping[str, int]) -> tuple[ChangedRow, ...]:
+        order = self._order()
+        firsts = " union all ".join(
+            f"(select * from changes where kind = '{kind}' {order} limit {share})"
+            for kind, share in shares.items()
+        )
+        return self._texts(f"with changes as (select * from {self.relation} as c) {firsts}", order)
 
     def _index(self, name: str) -> int:
         names = [column.name for column in self.columns]
@@ -227,7 +240,9 @@ class Diff(Result):
             old = f"try_cast({old} as {column.new_type})"
         return f"case when kind = 'deleted' then {old} else {new} end"
 
-    def _order(self, sort: str | None, descending: bool, backwards: bool = False) -> str:
+    def _order(
+        self, sort: str | None = None, descending: bool = False, backwards: bool = False
+    ) -> str:
         """A total order, so that pages neither repeat nor skip rows."""
         first = [self._shown(self._index(sort))] if sort is not None else []
         keys = [self._shown(self._index(name)) for name in self.key]
@@ -257,7 +272,7 @@ class Diff(Result):
         )
 
     def _frame(self, kind: str, fields: dict[str, str]) -> pd.DataFrame:
-        order = self._order(None, descending=False)
+        order = self._order()
         sql = f"select {', '.join(fields)} from {self.relation} as c where kind = '{kind}' {order}"
         return self.reader.work(lambda: self.reader.frame(sql)).rename(columns=fields)
 

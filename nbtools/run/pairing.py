@@ -52,6 +52,7 @@ class Pairing:
         self._key = [self._key_index(part) for part in parts if part not in self._computed.values()]
         self._is_keyed = bool(parts)
         self.key = tuple(self.columns[index].name for index in self._key)
+        self.sole_key = self._key[0] if len(parts) == len(self._key) == 1 else None  # an index
         ignored = {name.lower() for name in ignore}
         self._compared = [
             index
@@ -70,7 +71,7 @@ class Pairing:
         if rows and not all(rows):
             side, source = ("new", new) if rows[1] else ("old", old)
             counts = {"inserted": rows[1], "updated": 0, "deleted": rows[0]}
-            return create(self._unpaired(side, self._stored(side, source))), counts, 0
+            return create(self.unpaired(side, source)), counts, 0
         if rows and not self._is_keyed:
             (old_rows, new_rows), keys = rows, 0
         else:
@@ -89,7 +90,7 @@ class Pairing:
 
     def changes(self, old: str, new: str) -> str:
         """The select of the change table of any two bags. It reads each of them twice."""
-        sources = {"old": self._stored("old", old), "new": self._stored("new", new)}
+        sources = self._sides(old, new)
         is_alike = all(column.old_type == column.new_type for column in self.columns)
         if not self._is_keyed and is_alike and len(self._compared) == len(self.columns):
             return self._surplus_rows(sources)
@@ -105,7 +106,7 @@ class Pairing:
         )
         left = {side: self._left_over(side, sources[side], terms[side], names) for side in _SIDES}
         if self._is_keyed:
-            paired = self._join(left["old"], left["new"], ["old_turn = new_turn"])
+            paired = self._pairs(f"{self._by_key(left)} and old_turn = new_turn")
         else:
             paired = " union all ".join(self._unpaired(side, left[side]) for side in _SIDES)
         return f"with nbtools_surplus as ({surplus}) {paired}"
@@ -113,8 +114,18 @@ class Pairing:
     def changes_by_unique_key(self, old: str, new: str) -> str:
         """The same from one join, for sides that each hold no key twice."""
         values = [index for index in self._compared if index not in self._key]
-        joined = self._join(self._stored("old", old), self._stored("new", new), [])
-        return f"{joined} where old_row is null or new_row is null or not ({self._same(values)})"
+        pairs = self._pairs(self._by_key(self._sides(old, new)))
+        return f"{pairs} where old_row is null or new_row is null or not ({self._same(values)})"
+
+    def changes_by_position(self, old: str, new: str) -> str:
+        """The same on DuckDB, for sides that have the same keys in the same order."""
+        sides = self._sides(old, new)
+        pairs = self._pairs(f"{sides['old']} as o positional join {sides['new']} as n")
+        return f"{pairs} where not ({self._same(self._compared)})"
+
+    def unpaired(self, side: str, rows: str) -> str:
+        """The same for rows of the "old" or the "new" side that have no partner."""
+        return self._unpaired(side, self._stored(side, rows))
 
     def same_row(self, old: str, new: str) -> str:
         """The condition that the rows of two aliases, with the user's column names, are equal."""
@@ -143,8 +154,9 @@ class Pairing:
         types = [self.columns[index].old_type or "" for index in self._key]
         if key == [f"old_{index}" for index in self._key[:1]] and family(types[0]) == "integer":
             # One bit for each id takes a fraction of the time of hashing them.
-            bits = f"bit_or(cast(1 as bigint) << cast({key[0]} & 31 as int))"
-            words = f"select count(*) as n, {bits} as bits from {rows} as r group by {key[0]} >> 5"
+            word = "ubigint" if self._engine.dialect == "duckdb" else "bigint"
+            bits = f"bit_or(cast(1 as {word}) << cast({key[0]} & 63 as {word}))"
+            words = f"select count(*) as n, {bits} as bits from {rows} as r group by {key[0]} >> 6"
             return f"select coalesce(sum(n), 0), sum(bit_count(bits)) from ({words}) as words"
         keys = f"count(distinct {self._engine.hashed(key)})" if self._is_keyed else "0"
         return f"select count(*), {keys} from {rows} as r"
@@ -159,6 +171,9 @@ class Pairing:
 
     def _fields(self, side: str) -> list[str]:
         return [f"{side}_{index}" for index in self._types(side)]
+
+    def _sides(self, old: str, new: str) -> dict[str, str]:
+        return {"old": self._stored("old", old), "new": self._stored("new", new)}
 
     def _stored(self, side: str, relation: str) -> str:
         """A side under the change table's names, which cannot clash with the user's."""
@@ -233,21 +248,22 @@ class Pairing:
         rest = [f"{side}_{index}" for index in self._types(side) if index not in self._compared]
         return ", ".join(rest) or "surplus"
 
-    def _join(self, old: str, new: str, conditions: list[str]) -> str:
+    def _by_key(self, sides: dict[str, str]) -> str:
+        same_key = _equal(self._key_identity("old"), self._key_identity("new"))
+        return f"{sides['old']} as o full join {sides['new']} as n on {same_key}"
+
+    def _pairs(self, join: str) -> str:
         digits = ", ".join(
             f"case when {self._same([index])} then '0' else '1' end"
             if index in self._compared and index not in self._key
             else "'0'"
             for index in range(len(self.columns))
         )
-        same_key = _equal(self._key_identity("old"), self._key_identity("new"))
         return (
             "select case when old_row is null then 'inserted' when new_row is null then 'deleted' "
             "else 'updated' end as kind, "
             f"case when old_row and new_row then concat({digits}) end as changed, "
-            f"{', '.join([*self._fields('old'), *self._fields('new')])} "
-            f"from {old} as o full join {new} as n "
-            f"on {' and '.join([same_key, *conditions])}"
+            f"{', '.join([*self._fields('old'), *self._fields('new')])} from {join}"
         )
 
     def _unpaired(self, side: str, rows: str) -> str:

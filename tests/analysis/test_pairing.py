@@ -145,8 +145,9 @@ def test_a_key_must_be_on_both_sides(engine, key, message):
 
 
 class TestReading:
-    @pytest.fixture
-    def diff(self, engine):
+    @pytest.fixture(params=[0, 100], ids=["long", "short"])
+    def diff(self, engine, request, monkeypatch):
+        monkeypatch.setattr("nbtools.results.diff._MOST_ROWS_READ_WHOLE", request.param)
         old = "select range id, 'it''s ' || range as note, 0 n from range(30)"
         new = "select range id, 'it''s ' || range as note, range % 2 n from range(10, 45)"
         return diff_of(engine, old, new, ["id"])
@@ -162,6 +163,9 @@ class TestReading:
 
     def test_the_sample_has_every_kind(self, diff):
         assert [row.values[0] for row in diff.sample] == ["30", "31", "11", "13", "0", "1"]
+
+    def test_changes_per_column(self, diff):
+        assert diff.changes_per_column == {"n": 10}
 
     @pytest.mark.parametrize("descending", [False, True])
     def test_pages_hold_each_row_once_and_in_order(self, diff, descending):
