@@ -14,6 +14,7 @@ from nbtools.graph.selection import INDIRECT_MODES
 from nbtools.load.definitions import Definition, Key
 from nbtools.results.run import RunFailed, RunResults
 from nbtools.workbench import Vars, Workbench
+lazy from nbtools.analysis.column_watch import ColumnWatch
 lazy from nbtools.analysis.compare import compare
 lazy from nbtools.analysis.diff import diff
 lazy from nbtools.analysis.drift import drift
@@ -158,7 +159,10 @@ class Project(Workbench):
 
         def task(session: Session) -> RunResults:
             nodes = [n for n in self.workspace.nodes_of(key) if n.is_enabled and n.kind != "source"]
-            return tasks.run_cell(session, nodes) if nodes else RunResults()
+            watch = ColumnWatch(session, nodes)
+            results = tasks.run_cell(session, nodes) if nodes else RunResults()
+            watch.report(results)
+            return results
 
         return _succeeded(self.work(task, "run", vars, **flags))
 

@@ -9,7 +9,6 @@ from nbtools.graph.selection import Selector
 from nbtools.results.base import Table
 from nbtools.results.run import NodeResult, RunResults
 from nbtools.run import ownership, runner
-from nbtools.run.column_watch import ColumnWatch
 from nbtools.run.freshness import is_built
 from nbtools.run.runlog import RunLog
 from nbtools.run.session import Session
@@ -84,10 +83,8 @@ def run_cell(session: Session, own: Sequence[Node]) -> RunResults:
     for test in (node for node in own if node.is_test and not _can_run(session, node)):
         raise graph.missing(graph.unresolved(test)[0], test)
     before = [one for node in own for one in session.freshness.needed_before(node)]
-    watch = ColumnWatch(session, own)
     # The cell's flags are for its own model: they must not wipe an ancestor's history.
     results = runner.run(session, list(dict.fromkeys([*before, *own])), flags_only_for=own)
-    watch.report(results)
     results.messages += _stale_inputs(session, own)
     if own[0].is_ephemeral and not results.exit_code:
         results.append(_preview_ephemeral(session, own[0]))

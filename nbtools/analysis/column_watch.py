@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from nbtools.engines.base import DatabaseError
+from nbtools.engines.relation import Column
+from nbtools.graph.nodes import Node
+from nbtools.results.run import NodeResult
 from nbtools.run.freshness import is_built
+from nbtools.run.session import Session
 lazy from nbtools.analysis.lineage import breakage
-lazy from nbtools.engines.relation import Column
-lazy from nbtools.graph.nodes import Node
-lazy from nbtools.results.run import NodeResult
-lazy from nbtools.run.session import Session
 
 
 class ColumnWatch:
