@@ -4,16 +4,21 @@ import contextlib
 import csv
 import itertools
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
-from nbtools.inputs.column_types import TextColumn, typed_select
+from nbtools.inputs import column_remarks
+from nbtools.inputs.column_types import TextColumn, null_for, typed_select
 from nbtools.inputs.layout import Layout, find_layout, records, require_width
+from nbtools.inputs.readings import decimal_mark
 from nbtools.inputs.rows import FileRows, ReadOptions, Remark, Scratch, literal, read_csv
 
 _TOTAL = re.compile(r"\s*(grand |sub)?totals?:?\s*", re.IGNORECASE)
+_LINE_BREAK = re.compile(r"\s*[\r\n]\s*")
 _NO_GUESSING = {"auto_detect": "false", "quote": literal('"'), "escape": literal('"')}
+_NULL_WORDS = ("", "null", "NULL")
 _LONGEST_LINE = 2_000_000  # DuckDB's default
 
 
@@ -21,7 +26,9 @@ def read_delimited(path: Path, options: ReadOptions, scratch: Scratch, usual: st
     """Read a UTF-8 file. `usual` is the delimiter that its name suggests."""
     layout = find_layout(path, options.delimiter, options.skip, usual)
     names = layout.header.cells
-    if layout.header.line == 1 and not layout.is_padded and all(map(str.strip, names)):
+    # DuckDB takes a line break in a name for the file's line end, and may then find no rows.
+    are_plain = all(name.strip() and not _LINE_BREAK.search(name) for name in names)
+    if layout.header.line == 1 and not layout.is_padded and are_plain:
         # DuckDB reads a regular file where it lies, and refuses any other.
         with contextlib.suppress(duckdb.InvalidInputException):
             return _typed(path, layout, options, scratch, dict(enumerate(names)), _LONGEST_LINE)
@@ -38,10 +45,11 @@ def _write_regular_copy(path: Path, layout: Layout, copy: Path) -> tuple[dict[in
     longest = 0
     with copy.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=layout.delimiter)
+        writer.writerow(range(len(names)))
         found = records(
             path, layout.delimiter, is_padded=layout.is_padded, first=layout.header.line
         )
-        for record in found:
+        for record in itertools.islice(found, 1, None):
             cells = record.cells
             if not any(map(str.strip, cells)):
                 continue
@@ -70,18 +78,21 @@ def _typed(
     is_filled = f"trim(concat({', '.join(raw)})) <> ''"
     sample = [record.cells for record in layout.sample if len(record.cells) >= width]
     columns = [
-        TextColumn(name, f"c{position}", [cells[position] for cells in sample])
-        for position, name in zip(names, _distinct_names(names), strict=True)
+        TextColumn(name, f"c{n}", null_for(_NULL_WORDS, f"c{n}"), [cells[n] for cells in sample])
+        for n, name in zip(names, _distinct_names(names), strict=True)
     ]
-    source = f"(from {call} where {is_filled})"
-    sql, remarks = typed_select(source, columns, options, layout.delimiter)
-    return FileRows(sql, (*_layout_remarks(layout), *remarks), scratch)
+    if layout.delimiter == "," and decimal_mark(itertools.chain(*sample)) == ".":
+        options = replace(options, decimal=options.decimal or ".")  # "1,2" is more often a list
+    # Semicolons go with decimal commas, and tabs and bars with decimal points.
+    usual = "," if layout.delimiter == ";" else "."
+    sql = typed_select(f"(from {call} where {is_filled})", columns, options, usual)
+    return FileRows(sql, (*_layout_remarks(layout), *column_remarks.about(columns)), scratch)
 
 
 def _distinct_names(names: dict[int, str]) -> list[str]:
     taken: dict[str, str] = {}
     for position, written in names.items():
-        name = written.strip() or f"column{position + 1}"
+        name = _LINE_BREAK.sub(" ", written.strip()) or f"column{position + 1}"
         numbered = (f"{name}_{number}" for number in itertools.count(2))
         free = next(n for n in itertools.chain([name], numbered) if n.lower() not in taken)
         taken[free.lower()] = free

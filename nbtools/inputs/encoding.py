@@ -34,7 +34,7 @@ def decoded(path: Path, label: str, encoding: str | None = None) -> Decoded:
         return Decoded(data.decode(encoding), encoding)
     except UnicodeDecodeError as error:
         raise Error(
-            f"The file is not in the encoding {error.encoding}: {error.reason}.",
+            f"The file is not in the encoding {encoding}: {error.reason}.",
             origin=Origin(label),
             line=error.object.count(b"\n", 0, error.start) + 1,
             hint="Save it as UTF-8.",

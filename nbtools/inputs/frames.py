@@ -53,7 +53,10 @@ def _library_of(value: object) -> str | None:
 
 
 def _from_pandas(frame: pd.DataFrame) -> pd.DataFrame:
-    # A named index, as a groupby leaves, is data; a bare row number is not.
+    # A named index, as a groupby leaves, is data, and so are days and labels; row numbers are not.
+    is_unnamed = frame.index.names == [None] and "index" not in frame.columns
+    if is_unnamed and len(frame) and frame.index.inferred_type != "integer":
+        frame = frame.rename_axis("index")
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame.copy(deep=False)
     frame.columns = [_column_name(label) for label in frame.columns]

@@ -4,7 +4,7 @@ import functools
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -80,6 +80,9 @@ class FileRows:
     sql: str
     remarks: tuple[Remark, ...] = ()
     scratch: Scratch | None = None
+
+    def noting(self, remark: Remark) -> FileRows:
+        return replace(self, remarks=(remark, *self.remarks))
 
     def to_arrow(self) -> Any:
         """The rows, for an engine that cannot see the file."""

@@ -47,3 +47,7 @@ def scan(query: str) -> list[tuple[Any, ...]]:
         raise
     finally:
         done.set()
+
+
+def columns_of(source: str) -> dict[str, str]:
+    return {name: kind for name, kind, *_ in scan(f"describe from {source}")}

@@ -43,6 +43,15 @@ def test_a_groupby_keeps_its_keys(engine):
     assert [column.name for column in as_text(engine, frame).columns] == ["city", "fare_sum"]
 
 
+@pytest.mark.parametrize(
+    ("index", "names"),
+    [(pd.to_datetime(["2024-01-31"]), ["index", "n"]), (["max"], ["index", "n"]), ([7], ["n"])],
+)
+def test_an_unnamed_index_is_kept_unless_it_numbers_the_rows(engine, index, names):
+    frame = pd.DataFrame({"n": [1]}, index=index)
+    assert [column.name for column in as_text(engine, frame).columns] == names
+
+
 def test_other_values_are_not_frames():
     assert not is_frame(IDS)
     with pytest.raises(Error, match="not dict"):

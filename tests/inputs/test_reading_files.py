@@ -2,7 +2,7 @@ import csv
 import gzip
 import io
 import json
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 import duckdb
 import openpyxl
@@ -61,6 +61,10 @@ SAVED_OTHERWISE = {
     "day first": CLEAN.replace("2024-01-31", "31/01/2024").replace("2024-02-01", "01/02/2024"),
     "month first": CLEAN.replace("2024-01-31", "1/31/2024").replace("2024-02-01", "2/1/2024"),
     "month names": CLEAN.replace("2024-01-31", "31 Jan 2024").replace("2024-02-01", "1 Feb 2024"),
+    "quoted decimal commas": CLEAN.replace("1234.5", '"1.234,5"'),
+    "full-width digits": CLEAN.replace("1234.5", "\uff11\uff12\uff13\uff14\uff0e\uff15"),
+    "iso among written dates": CLEAN.replace("2024-01-31", "31.01.2024"),
+    "short years": CLEAN.replace("2024-01-31", "31-Jan-24").replace("2024-02-01", "1-FEB-24"),
     "not available": CLEAN.replace("01,\n", "01,N/A\n"),
 }
 
@@ -82,6 +86,14 @@ COLUMN_CASES = {  # the values, the type, and the last value as loaded
     "product code": (["12E3"], "VARCHAR", "12E3"),
     "list of numbers": (['"1,2"'], "VARCHAR", "1,2"),
     "no such day": (["2024-02-30"], "VARCHAR", "2024-02-30"),
+    "whole thousands": (["3", '"1,200"'], "BIGINT", 1200),
+    "late fraction after thousands": (['"1,200"'] * 3000 + ["2.6"], "DOUBLE", 2.6),
+    "minus sign": (["1.5", "\N{MINUS SIGN}0.75"], "DOUBLE", -0.75),
+    "late brackets": (["1"] * 3000 + ['"(1,200)"'], "BIGINT", -1200),
+    "trailing minus": (["1.5", "0.75-"], "DOUBLE", -0.75),
+    "labels in brackets": (["(1)", "(2)"], "VARCHAR", "(2)"),
+    "two signs": (["1", "(-2)"], "VARCHAR", "(-2)"),
+    "full-width code": (["\uff11", "\uff10\uff17"], "VARCHAR", "\uff10\uff17"),
     "booleans": (["TRUE", "false"], "BOOLEAN", False),
     "afternoon": (["1/31/2024 1:05 PM"], "TIMESTAMP", datetime(2024, 1, 31, 13, 5)),
     "same either way": (["01/01/2024"], "DATE", date(2024, 1, 1)),
@@ -144,9 +156,27 @@ def test_a_spreadsheets_day_numbers_are_dates_when_declared(write):
     assert load(write("day\n45322\n"), column_types={"day": "date"})[1] == [(date(2024, 1, 31),)]
 
 
+@pytest.mark.parametrize("text", ["20240131", "45322.5", "2024-01-31 12:00"])
+def test_a_declared_date_takes_other_spellings(write, text):
+    assert load(write(f"v\n{text}\n"), column_types={"v": "date"})[1] == [(date(2024, 1, 31),)]
+
+
+@pytest.mark.parametrize("text", ["T10:00:00Z", " 10:00:00 UTC", " 02:00:00.000 -0800"])
+def test_a_warehouses_time_zone_is_read(write, text):
+    assert load(write(f"v\n2024-01-31{text}\n"))[1] == [(datetime(2024, 1, 31, 10, tzinfo=UTC),)]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("wrap", ["\n", "\r\n", " \r"])
+def test_a_wrapped_name_loses_no_rows(write, wrap, end):
+    content = f'id,"Credit{wrap}Limit"{end}1,2{end}3,4{end}'
+    assert load(write(content)) == (["id BIGINT", "Credit Limit BIGINT"], [(1, 2), (3, 4)])
+
+
 def test_a_key_that_was_saved_with_a_point_is_whole(write):
     columns, _ = load(write("rider_id,paid,version_id\n3.0,3.0,1.0\n,4.0,1.5\n"))
     assert columns == ["rider_id BIGINT", "paid DOUBLE", "version_id DOUBLE"]
+    assert load(write('{"rider_id": 3.0, "paid": 3.0, "version_id": 1.5}', "a.json"))[0] == columns
 
 
 @pytest.mark.parametrize(
@@ -172,6 +202,10 @@ def test_a_declared_integer_does_not_round(write):
         (CLEAN, []),
         ("Rides\n\n" + CLEAN, ["skipped-title"]),
         (CLEAN.encode("cp1252"), ["guessed-encoding"]),
+        ('id,fare\n1,"12,25"\n', ["decimal-commas"]),
+        ("1,Bern,2024-01-31\n2,Graz,2024-02-01\n", ["no-header"]),
+        ("name,2023,2024\nx,1,2\n", []),
+        ("id,n\n1,1\n2,#DIV/0!\n3,3\n", ["stray-value"]),
         ("id,due_date\n1,45322\n", ["serial-dates"]),
         ("id,n\n1,1\n2,2\n3,3\nTotal,6\n", ["total-row", "stray-value"]),
     ],
@@ -219,6 +253,23 @@ def test_a_workbook_is_read_from_its_first_table(tmp_path):
         load(path, sheet="trips")
 
 
+TYPED_IN = {  # a column's cells, and what they load as
+    "decimal commas": (["1.500,50", "800,00", 1.234], [1500.5, 800, 1.234]),
+    "a list": (["1,2", "3,4"], ["1,2", "3,4"]),
+    "both marks": (["800,00", "1.5"], ["800,00", "1.5"]),
+    "dates": ([date(2024, 1, 5), "13.07.2022"], [date(2024, 1, 5), date(2022, 7, 13)]),
+}
+
+
+@pytest.mark.parametrize(("cells", "values"), TYPED_IN.values(), ids=TYPED_IN)
+def test_a_sheets_text_cells_are_read_beside_its_true_values(tmp_path, cells, values):
+    book = openpyxl.Workbook()
+    for row in [("Typed\nin", "true"), *((cell, 1.234) for cell in cells)]:
+        book.active.append(row)
+    book.save(path := tmp_path / "typed.xlsx")
+    assert load(path)[1] == [(value, 1.234) for value in values]
+
+
 def test_parquet_keeps_its_types(tmp_path):
     (tmp_path / "day=1").mkdir()
     database.sql("select 1::tinyint as n, [1] as ns").to_parquet(f"{tmp_path}/day=1/x.parquet")
@@ -230,12 +281,58 @@ RECORD = {"zip": "01234", "at": "2024-01-31T10:00:00.000", "due": "01-02-24"}
 
 @pytest.mark.parametrize(
     "content",
-    [json.dumps([RECORD]), json.dumps(RECORD), json.dumps({"rides": [RECORD]}).encode("utf-16")],
+    [
+        json.dumps([RECORD]),
+        json.dumps(RECORD),
+        json.dumps({"rides": [RECORD]}).encode("utf-16"),
+        json.dumps({"meta": {"page": 1}, "data": [RECORD]}, indent=2),
+    ],
 )
-def test_json_takes_only_iso_text_for_time(write, content):
+def test_json_rows_are_found(write, content):
     assert load(write(content, "rides.json"))[1] == [
         ("01234", datetime(2024, 1, 31, 10), "01-02-24")
     ]
+
+
+UUID = "123E4567-E89B-12D3-A456-426614174000"
+JSON_COLUMNS = {  # the values, the type, and the last value as loaded
+    "written dates": (["01/02/2024", "", "13/02/2024"], "DATE", date(2024, 2, 13)),
+    "numbers in quotes": (["1", " 2"], "VARCHAR", " 2"),
+    "the word null": (["a", "null"], "VARCHAR", "null"),
+    "both signs": ([1, -1], "BIGINT", -1),
+    "past bigint": ([-1, 2**63], "HUGEINT", 2**63),
+    "some numbers in quotes": ([1, "n/a", "2.5"], "DOUBLE", 2.5),
+    "a mixture": ([1, [2]], "JSON", "[2]"),
+    "uuid": ([UUID], "VARCHAR", UUID),
+    "inner uuid": ([{"UUID": UUID}], "STRUCT(UUID VARCHAR)", {"UUID": UUID}),
+    "nothing yet": ([None], "VARCHAR", None),
+}
+
+
+@pytest.mark.parametrize(("values", "kind", "last"), JSON_COLUMNS.values(), ids=JSON_COLUMNS)
+def test_json_keeps_every_value(write, values, kind, last):
+    content = "\n".join(json.dumps({"id": 1, "v": value}) for value in values)
+    columns, rows = load(write(content, "a.jsonl"))
+    assert (columns[1], len(rows), rows[-1][1]) == (f"v {kind}", len(values), last)
+
+
+def test_options_settle_what_json_cannot(write):
+    path = write('{"due": "01/02/2024", "n": "7", "ns": [1], "at": 20240131}', "a.json")
+    with pytest.raises(Error, match="Column due is ambiguous"):
+        load(path)
+    types = {"n": "int", "ns": "varchar[]", "at": "date"}
+    _, rows = load(path, dates="mdy", column_types=types)
+    assert rows == [(date(2024, 1, 2), 7, ["1"], date(2024, 1, 31))]
+
+
+@pytest.mark.parametrize(
+    ("value", "codes"),
+    [({"id": 1, "items": [RECORD]}, ["nested-rows"]), ([{"id": 1, "data": [RECORD]}], [])],
+)
+def test_a_record_with_a_list_stays_one_row(write, value, codes):
+    path = write(json.dumps(value), "a.json")
+    assert [row[0] for row in load(path)[1]] == [1]
+    assert [remark.code for remark in files.read(path).remarks] == codes
 
 
 TEXT = st.text(' ,;"\n\t#é|x', max_size=6).map("a{}".format)
