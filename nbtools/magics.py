@@ -1,5 +1,6 @@
 """The IPython magics: a cell's words and text become calls on the current project."""
 
+import keyword
 import re
 from argparse import Namespace
 from collections.abc import Callable
@@ -12,16 +13,18 @@ lazy import yaml
 
 from nbtools import commands, completion
 from nbtools.errors import Error, did_you_mean
+from nbtools.inputs.frames import is_frame
 from nbtools.load import cells, flags, remarks
-from nbtools.load.definitions import Key
+from nbtools.load.definitions import Definition, Key
 from nbtools.project import Project, close_current, current
 from nbtools.results.base import Notice, Result
 from nbtools.results.run import RunFailed, RunResults
 from nbtools.run import queries
 from nbtools.views import display, progress
+from nbtools.workbench import Vars
 lazy from nbtools.commands.migrate import migrate_cell
 
-_VARIABLE = re.compile(r"\$(\w+)")
+_VARIABLE = re.compile(r"\$[^\W\d]\w*")
 _loaded: dict[InteractiveShell, Notebook] = {}
 
 
@@ -87,8 +90,11 @@ class Notebook:
         """A word that is all `$name` stands for that variable's value, and stays one word."""
         words, variables = flags.words(line), self._shell.user_ns
         for index, word in enumerate(words):
-            if (found := _VARIABLE.fullmatch(word)) and found[1] in variables:
-                words[index] = _as_word(found[1], variables[found[1]])
+            if _VARIABLE.fullmatch(word):
+                if (name := word[1:]) not in variables:
+                    hint = did_you_mean(name, variables) or "Run the cell that sets it first."
+                    raise Error(f"{word} names no Python variable.", hint=hint)
+                words[index] = _as_word(name, variables[name])
         return words
 
     def _command(self, words: list[str]) -> Result:
@@ -102,21 +108,17 @@ class Notebook:
         args = cells.flags_of(magic).parse_args(words)
         if magic == "query":
             return self._query(args, text)
-        key = self._define(magic, args, text)
-        if getattr(args, "no_run", True):
+        to_run = not getattr(args, "no_run", True)  # macros and YAML have nothing to run
+        key = self._define(
+            cells.definition_in(magic, args, text), getattr(args, "vars", None), to_run
+        )
+        if not to_run:
             return self._defined(key)
         options = {name: getattr(args, name, False) for name in ("full_refresh", "replace")}
         return self.project.run_definition(key, args.vars, **options) or self._defined(key)
 
-    def _define(self, magic: str, args: Namespace, text: str) -> Key:
-        definition = cells.definition_in(magic, args, text)
-        instead_of = self._left_over[0] if self._left_over else None
-        key = self.project.define(
-            definition,
-            instead_of,
-            getattr(args, "vars", None),
-            to_run=not getattr(args, "no_run", True),
-        )
+    def _define(self, definition: Definition, vars: Vars, to_run: bool) -> Key:
+        key = self.project.define(definition, next(iter(self._left_over), None), vars, to_run)
         for old in self._left_over:
             if old != key:
                 self._forget(old)
@@ -149,7 +151,7 @@ class Notebook:
                 lambda session: queries.query(session, sql, partial(queries.first_rows, session)),
                 vars=args.vars,
             )
-        if not args.name.isidentifier():
+        if not args.name.isidentifier() or keyword.iskeyword(args.name):
             raise Error(f"'{args.name}' cannot be the name of a Python variable.")
         frame = self._shell.user_ns[args.name] = self.project.query(sql, args.vars)
         rows, columns = frame.shape
@@ -163,7 +165,7 @@ def _as_word(name: str, value: Any) -> str:
         except yaml.YAMLError, RecursionError:
             raise Error(f"${name} may hold only text, numbers, dates, lists and dicts.") from None
     # Commands look a frame or a connection up by its name.
-    return name if hasattr(value, "columns") or hasattr(value, "cursor") else str(value)
+    return name if is_frame(value) or hasattr(value, "cursor") else str(value)
 
 
 def _plain(value: Any) -> Any:

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 lazy import pandas as pd
 
-from nbtools.errors import Error, scrub
+from nbtools.errors import Error, did_you_mean, scrub
+from nbtools.graph.config import KEYS as CONFIG_KEYS
 from nbtools.graph.nodes import Node
 from nbtools.graph.selection import INDIRECT_MODES
 from nbtools.load.definitions import Definition, Key
@@ -24,6 +25,7 @@ lazy from nbtools.analysis.preview import preview
 lazy from nbtools.analysis.replay import replay
 lazy from nbtools.analysis.trace import trace
 lazy from nbtools.export.export import export
+lazy from nbtools.inputs.rows import ReadOptions
 lazy from nbtools.load import cells, seeds
 lazy from nbtools.migrate.migration import migrate
 lazy from nbtools.results.base import Notice
@@ -83,12 +85,16 @@ class Project(Workbench):
         self, path_or_frame: Any, name: str | None = None, replace: bool = False, **config: Any
     ) -> RunResults:
         """Define a seed and load it. `config` says how to read a file, where that is ambiguous."""
+        _refuse_unknown_options(config)
         definition = seeds.definition(path_or_frame, name, config)
         before = self.workspace.definitions.get(definition.key)
         try:
             return self.run_definition(self.define(definition, to_run=True), replace=replace)
         except BaseException:
-            self.workspace.define(before) if before else self.workspace.forget(definition.key)
+            if before:
+                self.workspace.define(before)
+            else:
+                self.workspace.forget(definition.key)
             raise
 
     def drop(self, name: str) -> str | None:
@@ -152,7 +158,7 @@ class Project(Workbench):
                 )
             return tasks.run_selected(session, nodes, remarks)
 
-        return _succeeded(self.work(task, command, vars, **flags))
+        return succeeded(self.work(task, command, vars, **flags))
 
     def run_definition(self, key: Key, vars: Vars = None, **flags: Any) -> RunResults:
         """Build what one cell defines, after any ancestor that is unbuilt or edited."""
@@ -164,14 +170,14 @@ class Project(Workbench):
             watch.report(results)
             return results
 
-        return _succeeded(self.work(task, "run", vars, **flags))
+        return succeeded(self.work(task, "run", vars, **flags))
 
     def run_operation(self, macro: str, args: Vars = None, vars: Vars = None) -> RunResults:
         def task(session: Session) -> RunResults:
             self.check()
             return queries.run_operation(session, macro, args or {})
 
-        return _succeeded(self.work(task, "run-operation", vars))
+        return succeeded(self.work(task, "run-operation", vars))
 
     # Looking
 
@@ -209,6 +215,8 @@ class Project(Workbench):
 
     def diff(self, a: Any, b: Any = None, key: str | Sequence[str] | None = None) -> Diff:
         """What a model's last run changed; or how relation or frame `b` differs from `a`."""
+        if b is None and key:
+            raise Error("--key is for comparing two relations; a run's diff uses its unique_key.")
         if b is None:
             return self.work(lambda session: last_diff(session, a), "compile")
         return self.work(lambda session: diff(session, a, b, key), "compile")
@@ -284,6 +292,15 @@ def selected(
     return tasks.select(session, _words(select), _words(exclude), indirect)
 
 
+def _refuse_unknown_options(config: Iterable[str]) -> None:
+    """Taken for a config of the user's own, pandas' `sheet_name` would load the wrong sheet."""
+    options = [field.name for field in fields(ReadOptions)]
+    for key in config:
+        if key not in options and key not in CONFIG_KEYS:
+            hint = did_you_mean(key, options) or f"Its options are {', '.join(options)}."
+            raise Error(f"seed has no option '{key}'.", hint=hint)
+
+
 def _under_project_flags(session: Session) -> Session:
     on: dict[str, Any] = {
         key: True for key in ("warn_error", "fail_fast") if session.scope.flag(key)
@@ -298,7 +315,7 @@ def _words(selectors: Selectors) -> list[str]:
     return list(map(str, selectors)) if is_many else [str(selectors)]
 
 
-def _succeeded(results: RunResults) -> RunResults:
+def succeeded(results: RunResults) -> RunResults:
     if results.exit_code:
         raise RunFailed(results)
     return results

@@ -29,7 +29,10 @@ def drop(project: Project, args: Namespace) -> Notice:
     dropped = project.drop(args.name)
     graph = project.workspace.graph
     readers = [n.name for n in graph if any(ref.name == args.name for ref in graph.unresolved(n))]
-    return Notice(
-        (f"Dropped {dropped}." if dropped else f"Forgot {args.name}; no table was dropped.")
-        + f" These still refer to it: {', '.join(readers)}." * bool(readers)
-    )
+    if dropped:
+        done = f"Dropped {dropped}."
+    elif any(node.name == args.name for node in graph):
+        done = f"{args.name} is as its file defines it; no table was dropped."
+    else:
+        done = f"Forgot {args.name}; no table was dropped."
+    return Notice(f"{done} These still refer to it: {', '.join(readers)}." if readers else done)

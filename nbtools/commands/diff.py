@@ -3,7 +3,6 @@
 from argparse import Namespace
 
 from nbtools.commands import command
-from nbtools.errors import Error
 from nbtools.load.flags import VARS, flag
 from nbtools.project import Project
 from nbtools.results.base import Result
@@ -26,8 +25,6 @@ _MODEL = flag("model", metavar="MODEL", help="the model's name")
 )
 def diff(project: Project, args: Namespace) -> Result:
     """Show the rows that a model's last run changed, or how B differs from A."""
-    if args.key and args.b is None:
-        raise Error("--key is for comparing two relations; a run's diff uses its unique_key.")
     key = [
         part.strip() for word in args.key for part in ([word] if "(" in word else word.split(","))
     ]

@@ -109,9 +109,7 @@ def _comment(macro: Macro) -> str:
 
 def _call(macro: Macro, name: str, parameters: str) -> str:
     """A call with the arguments that have no default."""
-    required = re.findall(
-        r"(\w+) ?(?:,|$)", parameters.partition("=")[0] + "=" * ("=" in parameters)
-    )
+    required = re.findall(r"\w+", re.sub(r"\w+ ?=.*", "", parameters))
     if macro.block.kind == "macro":
         return f"{{{{ {name}({', '.join(required)}) }}}}"
     return f"{name}: {{{', '.join(f'{one}: ...' for one in required if one != 'model')}}}"

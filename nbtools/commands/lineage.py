@@ -11,7 +11,15 @@ from nbtools.results.base import Result
 
 @command(
     flag("names", nargs="*", metavar="MODEL[.COLUMN]", help="a node, a column, or selectors"),
-    flag("--select", "-s", nargs="+", default=[], metavar="SELECTOR", help="draw just these nodes"),
+    flag(
+        "--select",
+        "-s",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="SELECTOR",
+        help="draw just these nodes",
+    ),
 )
 def lineage(project: Project, args: Namespace) -> Result:
     """Draw the graph, or follow a column up to its roots and down to its users."""

@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from collections import Counter
 
 from nbtools.commands import command
 from nbtools.commands.run import KINDS, NAMES, SELECTION, is_wanted
@@ -30,8 +31,8 @@ def parse(project: Project, args: Namespace) -> Notice:
     """Check that the project parses, that its refs resolve, and that it has no cycle."""
     graph = project.parse(vars=args.vars)
     project.check()
-    kinds = [node.kind.replace("_", " ") for node in graph]
-    counts = [f"{kinds.count(k):,} {k}{'s' * (kinds.count(k) != 1)}" for k in sorted(set(kinds))]
+    kinds = Counter(node.kind.replace("_", " ") for node in graph)
+    counts = [f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in sorted(kinds.items())]
     return Notice(f"Parsed {', '.join(counts) or 'an empty project'}.")
 
 
@@ -50,14 +51,12 @@ def compile(project: Project, args: Namespace) -> Result:
 
     def task(session: Session) -> Compilation:
         project.check()
-        nodes = (
-            [session.loose_node(Origin("Inline SQL", args.inline), "inline")] if args.inline else []
-        )
-        remarks: list[str] = []
-        if not nodes:
-            indirect = "empty" if args.names else args.indirect_selection
-            chosen, remarks = selected(session, args.names + args.select, args.exclude, indirect)
-            nodes = session.graph.in_order(n for n in chosen if tasks.is_run_by("compile", n))
+        if args.inline:
+            inline = session.loose_node(Origin("Inline SQL", args.inline), "inline")
+            return Compilation((_compiled(session, inline),), ())
+        indirect = "empty" if args.names else args.indirect_selection
+        chosen, remarks = selected(session, args.names + args.select, args.exclude, indirect)
+        nodes = session.graph.in_order(n for n in chosen if tasks.is_run_by("compile", n))
         return Compilation(tuple(_compiled(session, node) for node in nodes), tuple(remarks))
 
     return project.work(task, "compile", args.vars, full_refresh=args.full_refresh)
@@ -65,13 +64,15 @@ def compile(project: Project, args: Namespace) -> Result:
 
 def _compiled(session: Session, node: Node) -> NodeResult:
     compiled = session.compile(node)
-    result = NodeResult(node.id, node.name, node.kind, materialized=node.materialized)
-    result.sql, result.findings, result.messages = (
-        compiled.sql,
-        compiled.findings,
-        compiled.messages,
+    return NodeResult(
+        node.id,
+        node.name,
+        node.kind,
+        materialized=node.materialized,
+        sql=compiled.sql,
+        findings=compiled.findings,
+        messages=compiled.messages,
     )
-    return result
 
 
 @command(

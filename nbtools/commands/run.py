@@ -3,17 +3,18 @@
 from argparse import Namespace
 from dataclasses import fields
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from nbtools.commands import command
 from nbtools.errors import Error
 from nbtools.graph import named_selectors
+from nbtools.graph.nodes import Kind
 from nbtools.graph.selection import INDIRECT_MODES
 from nbtools.inputs.frames import is_frame
 from nbtools.load.flags import FULL_REFRESH, REPLACE, VARS, flag, given, switch, yaml_mapping
-from nbtools.load.seeds import NAME_FLAG, READING_FLAGS
-from nbtools.project import Project
-from nbtools.results.run import RunResults
+from nbtools.load.seeds import NAME_FLAG, READING_FLAGS, definition
+from nbtools.project import Project, succeeded
+from nbtools.results.run import RunFailed, RunResults
 lazy from nbtools.run.session import Options
 
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "SELECTOR"}
@@ -35,7 +36,12 @@ SELECTION = (
     ),
     VARS,
 )
-_KINDS: dict[str, Any] = {**_MANY, "metavar": "KIND"}
+_KINDS: dict[str, Any] = {
+    **_MANY,
+    "metavar": "KIND",
+    "type": str.lower,
+    "choices": (*get_args(Kind.__value__), "function", "all", "default"),
+}
 KINDS = (
     flag("--resource-type", "--resource-types", help="only these kinds of node", **_KINDS),
     flag("--exclude-resource-type", "--exclude-resource-types", help="not these", **_KINDS),
@@ -112,16 +118,43 @@ def snapshot(project: Project, args: Namespace) -> RunResults:
 def seed(project: Project, args: Namespace) -> RunResults:
     """Load CSV, TSV, Parquet, JSON or Excel files, or frames; with none, the project's seeds."""
     if not args.data:
+        if unused := given(args, (NAME_FLAG, *READING_FLAGS)):
+            raise Error(f"--{next(iter(unused)).replace('_', '-')} needs a file to load.")
         return _execute(project, args)
     if args.name and len(args.data) > 1:
-        raise Error("--name is for one file at a time.")
-    config = given(args, READING_FLAGS)
-    runs = []
-    for word in args.data:
+        hint = "A path with a space in it needs quotes."
+        raise Error(f"--name is for one file, not {len(args.data)}.", hint=hint)
+    config, runs = given(args, READING_FLAGS), []
+    for name, data in _by_seed_name(project, args.data, args.name).items():
+        try:
+            runs.append(project.seed(data, name, args.replace, **config))
+        except RunFailed as failure:
+            runs.append(failure.results)
+            if args.fail_fast:
+                break
+    return succeeded(runs[0] if len(runs) == 1 else _together(project, runs))
+
+
+def _by_seed_name(project: Project, words: list[str], name: str | None) -> dict[str, Any]:
+    """The files and frames that the words stand for, all checked before any is loaded."""
+    found: dict[str, Any] = {}
+    for word in words:
         frame = project.namespace.get(word)
-        data, name = (frame, args.name or word) if is_frame(frame) else (word, args.name)
-        runs.append(project.seed(data, name, args.replace, **config))
-    return runs[0] if len(runs) == 1 else RunResults(one for run in runs for one in run)
+        data = frame if is_frame(frame) else word
+        own = definition(data, name or (word if data is frame else None), {}).name
+        if own.lower() in map(str.lower, found):
+            hint = "Load it on a line of its own, with --name."
+            raise Error(f"{word} would replace the seed {own} that this line loads.", hint=hint)
+        found[own] = data
+    return found
+
+
+def _together(project: Project, runs: list[RunResults]) -> RunResults:
+    results = RunResults(one for run in runs for one in run)
+    results.messages = [message for run in runs for message in run.messages]
+    graph, stale = project.workspace.graph, {name for run in runs for name in run.stale}
+    results.note_stale(graph.in_order(n for n in graph if n.is_referable and n.name in stale))
+    return results
 
 
 @command(

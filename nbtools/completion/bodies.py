@@ -36,8 +36,10 @@ _READ = re.compile(
 _PLAIN_READ = re.compile(r"\b(?:from|join)\s+((?:\w+\.)?\w+)(?:\s+(?:as\s+)?(?=(\w+)))?", re.I)
 _AT_TABLE = re.compile(r"\b(?:from|join|into|update)\s+(?:\w+\.)?\w*\Z", re.I)
 _AT_YAML_NAME = re.compile(r"\bname: +\w*\Z")
-_STRATEGY = re.compile(r"get_incremental_(\w+)_sql")
-_MATERIALIZATION = re.compile(r"materialization_(\w+)_[^_]+")
+_MACROS_BY_CONFIG = {  # the user's own macros that add a choice to it
+    "incremental_strategy": re.compile(r"get_incremental_(\w+)_sql"),
+    "materialized": re.compile(r"materialization_(\w+)_[^_]+"),
+}
 
 
 def in_cell(project: Project, before: str, cell: str) -> Offer | None:
@@ -107,11 +109,10 @@ def _arguments(project: Project, function: str, first: str | None) -> Candidates
 
 def _choices(project: Project, key: str) -> Iterator[str]:
     yield from config.CHOICES[key]
-    pattern = {"incremental_strategy": _STRATEGY, "materialized": _MATERIALIZATION}.get(key)
-    scope = project.workspace.scope
-    for macro in scope.macros.of(scope.root) if pattern else ():
-        if pattern and (found := pattern.fullmatch(macro.name)):
-            yield found[1]
+    if pattern := _MACROS_BY_CONFIG.get(key):
+        scope = project.workspace.scope
+        matches = (pattern.fullmatch(macro.name) for macro in scope.macros.of(scope.root))
+        yield from (found[1] for found in matches if found)
 
 
 def _columns_read(project: Project, cell: str, alias: str) -> Iterator[tuple[str, str]]:

@@ -7,14 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from nbtools import commands
-from nbtools.completion.candidates import (
-    Offer,
-    columns_of,
-    find,
-    frames,
-    nodes,
-    of_kind,
-)
+from nbtools.completion.candidates import Offer, columns_of, find, frames, nodes, of_kind
 from nbtools.jinja import vocabulary
 from nbtools.load import cells
 from nbtools.load.flags import Flag
@@ -30,8 +23,7 @@ def on_cell_line(get_project: Callable[[], Project], words: list[str], is_nb: bo
         return Offer(typed, of_kind(cells.MAGICS, "magic")) if is_nb else None
     if magic not in cells.MAGICS:
         return None
-    flags = commands.find(magic).flags if magic == "migrate" else cells.MAGICS[magic].flags
-    if offer := _flags(flags, words):
+    if offer := _flags(cells.MAGICS[magic].flags, words):
         return offer
     return Offer(typed, nodes(get_project(), lambda node: node.kind == magic))
 

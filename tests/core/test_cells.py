@@ -199,6 +199,44 @@ def test_a_dollar_word_is_one_argument_and_backslashes_stay(run, shell, tmp_path
     assert rows("one") == rows("two") == [(1,)]
 
 
+LINE_SLIPS = {
+    "%nb export $folder": "names no Python variable",
+    "%nb seed --name rides": "--name needs a file",
+    "%nb seed a.csv a.tsv": "a.tsv would replace the seed a",
+    "%nb seed a.csv b.csv": "There is no file b.csv",
+    "%nb ls --resource-type models": "invalid choice",
+    "%%query class\nselect 1": "cannot be the name",
+    "import nbtools; nbtools.current().seed('a.csv', sheet_name='x')": "no option 'sheet_name'",
+    "import nbtools; nbtools.current().diff('a', key='n')": "for comparing two relations",
+}
+
+
+@pytest.mark.parametrize(("code", "message"), LINE_SLIPS.items())
+def test_a_slip_on_the_line_does_nothing(run, tmp_path, code, message):
+    for name in ("a.csv", "a.tsv"):
+        (tmp_path / name).write_text("n\n1\n")
+    with pytest.raises(nbtools.Error, match=message):
+        run(code)
+    assert defined() == []
+
+
+def test_several_files_are_one_run(run, tmp_path):
+    for name, text in {"a": "n\n1\n", "b": "m\n1\n", "bad": "x,y\n1,2\n3\n"}.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    with pytest.raises(nbtools.Error, match="line 3") as failure:
+        run("%nb seed a.csv bad.csv b.csv")
+    assert [one.status for one in failure.value.results] == ["success", "error", "success"]
+    run(f"%%model copied\n{TABLE}select * from {{{{ ref('a') }}}}")
+    (tmp_path / "a.csv").write_text("n\n22\n")
+    assert "Now out of date: copied" in run("%nb seed a.csv b.csv")
+
+
+def test_repeated_selections_add_up(run):
+    for name in ("one", "two"):
+        run(f"%%model {name}\nselect 1 as n")
+    assert "2 nodes" in run("%nb lineage -s one -s two")
+
+
 def test_magics_that_are_taken_are_left_alone(run, shell, monkeypatch):
     run("%unload_ext nbtools")
     monkeypatch.setitem(shell.magics_manager.magics["cell"], "model", lambda *_: print("theirs"))
