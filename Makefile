@@ -7,9 +7,10 @@ TOUR := notebooks/01_tour.ipynb
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export DO_NOT_TRACK := 1
 
-# pip cannot install a browser or a database server. `make test` names the tests that it leaves
-# out for want of one; `make test WITHOUT=` leaves out none.
+# pip cannot install a browser, a compiler or a database server. `make test` names the tests that
+# it leaves out for want of one; `make test WITHOUT=` leaves out none.
 WITHOUT ?= $(strip \
+	$(shell $(BIN)/python -c 'import farmhash' 2>/dev/null || echo farmhash) \
 	$(if $(shell command -v chromium),,browser) \
 	$(if $(shell command -v initdb)$(wildcard /usr/lib/postgresql/*/bin/initdb),,postgres))
 
@@ -22,7 +23,7 @@ install: .venv/.installed ## Make .venv, with the development tools
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python tools/install.py
 	$(BIN)/python -m compileall -q nbtools
 	touch $@
 

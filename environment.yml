@@ -4,6 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - python>=3.15
+  - cxx-compiler # for pyfarmhash, which has no wheel
   - pip
   - pip: # conda-forge lacks Python 3.15 builds for some of these
       - jupyterlab

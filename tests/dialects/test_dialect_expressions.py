@@ -27,7 +27,11 @@ def printed(database, dialect, expression):
     return database.rows(f"select coalesce(v::varchar, 'NULL') from ({sql}) t(v)")[0][0]
 
 
-@pytest.mark.parametrize(("dialect", "expression", "expected"), VALUES)
+def marked(case):
+    return pytest.param(*case, marks=[pytest.mark.farmhash] * ("farm_fingerprint" in case[1]))
+
+
+@pytest.mark.parametrize(("dialect", "expression", "expected"), [*map(marked, VALUES)])
 def test_expression_gives_its_documented_value(empty_database, dialect, expression, expected):
     assert printed(empty_database, dialect, expression) == expected
 

@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+import sys
 
 import pandas as pd
 import pytest
@@ -84,6 +85,14 @@ def test_incremental_predicates_are_translated_too(project):
     assert len(project.query("from m")) == 1
 
 
+def test_fingerprint_without_its_library_says_what_to_install(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "farmhash", None)
+    project.model("m", "select 1 as id,\nfarm_fingerprint('unhashed') as f", "bigquery")
+    with pytest.raises(Error, match=r"(?s)line 2: FARM_FINGERPRINT needs.*pip install pyfarmhash"):
+        project.run()
+
+
+@pytest.mark.farmhash
 def test_bigquery_days_end_in_utc_and_its_fingerprint_is_there(project):
     project.connection.execute("set TimeZone = 'America/Los_Angeles'")
     select = "select date(timestamp '2024-01-02 03:00:00+00') as d, farm_fingerprint('3true') as f"

@@ -1,6 +1,7 @@
 """Strings, patterns and hashes."""
 
 import re
+from importlib.util import find_spec
 
 from sqlglot import exp
 
@@ -17,6 +18,8 @@ from nbtools.dialects.rules import (
     refuse,
     sql,
 )
+from nbtools.dialects.syntax import line_of
+from nbtools.errors import Error
 
 _WHITE_SPACE = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
@@ -159,6 +162,12 @@ def host(node: exp.NetFunc, context: Context) -> exp.Expr:
 
 @mend("bigquery", exp.FarmFingerprint)
 def farm_fingerprint(node: exp.FarmFingerprint, _: Context) -> exp.Expr:
+    if not find_spec("farmhash"):
+        raise Error(
+            "FARM_FINGERPRINT needs the package pyfarmhash.",
+            line=line_of(node),
+            hint="With a C++ compiler at hand, run: pip install pyfarmhash",
+        )
     value = node.expressions[0]
     is_bytes = value.is_type(Type.BINARY, Type.VARBINARY)
     return sql(f"{FARM_FINGERPRINT}({':x' if is_bytes else 'encode(:x)'})", x=value)
