@@ -17,8 +17,13 @@ def condition_of(statement: exp.Expr) -> exp.Expr | None:
 
 
 def all_of(*conditions: exp.Expr | None) -> exp.Expr | None:
-    present = [condition for condition in conditions if condition is not None]
+    present = [as_condition(condition) for condition in conditions if condition is not None]
     return exp.and_(*present) if present else None
+
+
+def as_condition(value: exp.Expr) -> exp.Expr:
+    """sqlglot's AND and OR take no subquery or variable unless it is in brackets."""
+    return value if isinstance(value, exp.Condition) else exp.Paren(this=value.copy())
 
 
 def joined_tables(statement: exp.Expr) -> exp.Expr | None:

@@ -62,13 +62,23 @@ def _parse_statement(tokens: list[Token], sql: str, dialect: str) -> exp.Expr:
         words = " ".join(sql[tokens[0].start :].split(None, 3)[:3])
         raise Error(f"'{words} …' cannot be translated from {dialect}.", line=tokens[0].line)
     tree.meta.update(line=tokens[0].line, text=sql[tokens[0].start : tokens[-1].end + 1])
-    return tree
+    return _with_recursion_marked(tree, dialect)
 
 
 def parse_quietly(sql: str, dialect: str) -> exp.Expr:
     """sqlglot's own tree and errors, for callers that word a failure themselves."""
     with _quiet():
-        return parse_one(sql, read=dialect)
+        return _with_recursion_marked(parse_one(sql, read=dialect), dialect)
+
+
+def _with_recursion_marked(tree: exp.Expr, dialect: str) -> exp.Expr:
+    """Where RECURSIVE goes unsaid, DuckDB would read a table of the CTE's name."""
+    for cte in tree.find_all(exp.CTE) if dialect in ("tsql", "snowflake") else ():
+        step = cte.this.expression if isinstance(cte.this, exp.Union) else None
+        read = (t.name.lower() for t in step.find_all(exp.Table) if not t.db) if step else ()
+        if cte.parent and cte.alias.lower() in read:
+            cte.parent.set("recursive", True)
+    return tree
 
 
 def select_items(sql: str, dialect: str) -> Iterator[str]:

@@ -45,7 +45,7 @@ _PLAIN_STYLES = {20, 21, 23, 101, 102, 103, 104, 105, 108, 110, 111, 112, 120, 1
 _DAYS_AND_TIMES = exp.DataType.TEMPORAL_TYPES - {Type.TIME, Type.TIMETZ}
 _OTHER_FORMS = ["%m/%d/%Y", "%d-%b-%Y", "%m/%d/%Y %H:%M:%S", "%a, %d %b %Y %H:%M:%S"]
 _NO_POINT_ZERO = r"regexp_replace(cast(:x as text), '\.0$', '')"
-_JSON_AS_TEXT = "json_extract_string(cast(:x as text), '$')"
+JSON_AS_TEXT = "json_extract_string(cast(:x as text), '$')"
 _MILLISECONDS = "strftime(cast(cast(:x as text) as timestamp), '%Y-%m-%d %H:%M:%S.%g')"
 _AS_TEXT = {  # by the start of the name of the value's type in DuckDB
     "bigquery": {
@@ -53,7 +53,7 @@ _AS_TEXT = {  # by the start of the name of the value's type in DuckDB
         "DECIMAL": r"regexp_replace(cast(:x as text), '\.0*$|(\.\d*?[1-9])0+$', '\1')",
         "BLOB": "decode(cast(cast(:x as text) as blob))",
     },
-    "snowflake": {"DOUBLE": _NO_POINT_ZERO, "JSON": _JSON_AS_TEXT, "TIMESTAMP": _MILLISECONDS},
+    "snowflake": {"DOUBLE": _NO_POINT_ZERO, "JSON": JSON_AS_TEXT, "TIMESTAMP": _MILLISECONDS},
     "postgres": {"DOUBLE": _NO_POINT_ZERO},
     "redshift": {"DOUBLE": _NO_POINT_ZERO},
     "tsql": {
@@ -139,15 +139,19 @@ def _as_bracket(found: re.Match[str]) -> str:
 
 def _as_tsql_reads(text: exp.Expr, node: exp.Cast) -> exp.Expr:
     """20240131 is a date there, and 1.5 is no integer."""
-    compact, dashed = r"^(\d{4})(\d\d)(\d\d)\b", r"\1-\2-\3"
     if node.to.this in exp.DataType.TEMPORAL_TYPES:
-        if text.is_string:
-            return exp.Literal.string(re.sub(compact, dashed, text.name))
-        return sql("regexp_replace(:x, :compact, :dashed)", x=text, compact=compact, dashed=dashed)
+        return with_dashes(text)
     if node.to.this in exp.DataType.INTEGER_TYPES and isinstance(node, exp.TryCast):
         template = "case when trim(:x) = '' then '0' when regexp_full_match(:x, :whole) then :x end"
         return sql(template, x=text, whole=r" *[+-]?\d+ *")
     return text
+
+
+def with_dashes(text: exp.Expr) -> exp.Expr:
+    compact, dashed = r"^(\d{4})(\d\d)(\d\d)\b", r"\1-\2-\3"
+    if text.is_string:
+        return exp.Literal.string(re.sub(compact, dashed, text.name))
+    return sql("regexp_replace(:x, :compact, :dashed)", x=text, compact=compact, dashed=dashed)
 
 
 def any_snowflake_time(text: exp.Expr, to: exp.Expr) -> exp.Expr:

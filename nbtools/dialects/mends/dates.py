@@ -4,8 +4,8 @@ import re
 
 from sqlglot import exp
 
-from nbtools.dialects.inference import Type, is_date, is_integer, is_text, is_unknown
-from nbtools.dialects.mends.casts import any_snowflake_time, time_of_count
+from nbtools.dialects.inference import Type, is_date, is_integer, is_temporal, is_text, is_unknown
+from nbtools.dialects.mends.casts import any_snowflake_time, time_of_count, with_dashes
 from nbtools.dialects.rules import ANY, POSTGRES, Context, mend, refuse, sql, unit_of
 
 _WEEKDAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
@@ -18,6 +18,8 @@ _MICROSECONDS = {
     "hour": 3_600_000_000,
     "day": 86_400_000_000,
 }
+_OF_ONE_TYPE = (exp.Predicate, exp.Coalesce, exp.Nullif, exp.Case, exp.If)
+_READS_DATES = (exp.DateAdd, exp.Extract, exp.LastDay, exp.TimeStrToTime, exp.TsOrDsToDate)
 _FROM_SUNDAY = "dayofweek(:x) + 1"
 _MILLISECOND, _MICROSECOND = "millisecond(:x) % 1000", "microsecond(:x) % 1000000"
 _PARTS = {
@@ -147,6 +149,20 @@ def zone_as_offset(node: exp.Literal, _: Context) -> exp.Expr | None:
     return exp.Literal.string(f"Etc/GMT{-int(offset[1]):+}") if offset else None
 
 
+@mend("tsql", exp.Literal)
+def date_without_dashes(node: exp.Literal, _: Context) -> exp.Expr | None:
+    """'20240131' is a date wherever one is expected."""
+    user = node.parent
+    if isinstance(user, exp.If) and user.arg_key == "ifs":
+        user = user.parent
+    if not node.is_string or user is None:
+        return None
+    is_beside_date = isinstance(user, _OF_ONE_TYPE) and any(
+        map(is_temporal, (user, *user.iter_expressions()))
+    )
+    return with_dashes(node) if is_beside_date or isinstance(user, _READS_DATES) else None
+
+
 @mend("bigquery", exp.Datetime)
 def datetime_in_zone(node: exp.Datetime, _: Context) -> exp.Expr | None:
     zone = node.expression
@@ -222,8 +238,3 @@ def current_datetime(node: exp.CurrentDatetime, _: Context) -> exp.Expr:
 @mend("tsql", exp.CurrentTimestamp)
 def getdate(_node: exp.CurrentTimestamp, _: Context) -> exp.Expr:
     return sql("cast(current_timestamp as timestamp)")
-
-
-@mend(ANY, exp.Version, exp.HistoricalData, exp.Changes)
-def time_travel(node: exp.Expr, context: Context) -> None:
-    refuse(node, "Reading a table as of an earlier time", context)

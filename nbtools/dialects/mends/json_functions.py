@@ -5,6 +5,7 @@ import re
 from sqlglot import exp
 
 from nbtools.dialects.inference import is_temporal, is_text
+from nbtools.dialects.mends.casts import JSON_AS_TEXT
 from nbtools.dialects.rules import Context, mend, refuse, sql
 
 
@@ -39,10 +40,8 @@ def json_in_a_string(node: exp.Func, _: Context) -> exp.Expr | None:
 def string_in_json(node: exp.String, _: Context) -> exp.Expr | None:
     if node.args.get("zone") or is_temporal(node.this):
         return None
-    unquoted = "json_extract_string(cast(:x as text), '$')"
-    return sql(
-        f"case typeof(:x) when 'JSON' then {unquoted} else :call end", x=node.this, call=node
-    )
+    template = f"case typeof(:x) when 'JSON' then {JSON_AS_TEXT} else :call end"
+    return sql(template, x=node.this, call=node)
 
 
 @mend("bigquery", exp.JSONType)

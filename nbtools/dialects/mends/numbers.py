@@ -3,6 +3,7 @@
 from sqlglot import exp
 
 from nbtools.dialects.inference import (
+    Type,
     decimal,
     is_decimal,
     is_exact,
@@ -68,6 +69,11 @@ def safe_divide(node: exp.SafeDivide, context: Context) -> exp.Expr:
     return sql("cast(:a as double) // :b", a=node.this, b=divisor)
 
 
+@mend("bigquery", exp.IeeeDivide)
+def ieee_divide(node: exp.IeeeDivide, _: Context) -> exp.Expr:
+    return sql("cast(:a as double) / :b", a=node.this, b=node.expression)
+
+
 def _exact_quotient(left: exp.Expr, right: exp.Expr, digits: int, context: Context) -> exp.Expr:
     """DuckDB divides decimals as floats, so divide integers: to one more digit, then round."""
     shift = 10 ** max(digits, 9 if context.source == "bigquery" else 12)
@@ -107,6 +113,14 @@ def arithmetic(node: exp.Binary, context: Context) -> exp.Expr | None:
         if context.source == "bigquery":
             return exp.Cast(this=node.copy(), to=decimal(9))
     return None
+
+
+@mend(f"tsql {POSTGRES}", exp.Add, exp.Sub, exp.Mul)
+def small_integer_beside_a_literal(node: exp.Binary, _: Context) -> None:
+    """The literal is an INT there; DuckDB gives it the other side's type, which soon overflows."""
+    for value, literal in ((node.left, node.right), (node.right, node.left)):
+        if literal.is_int and value.is_type(Type.TINYINT, Type.UTINYINT, Type.SMALLINT):
+            value.replace(exp.cast(value, "int"))
 
 
 @mend("tsql", exp.Add, exp.Sub)

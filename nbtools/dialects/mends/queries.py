@@ -4,7 +4,7 @@ import itertools
 
 from sqlglot import exp
 
-from nbtools.dialects.rules import ANY, Context, mend, sql
+from nbtools.dialects.rules import ANY, Context, mend, refuse, sql
 
 VARIABLE_PREFIX = "nbtools_"
 
@@ -59,6 +59,15 @@ def columns_of_values(node: exp.Values, _: Context) -> None:
         columns = [exp.to_identifier(f"column{number + 1}") for number in range(width)]
         name = exp.to_identifier(node.alias or "_values")
         node.set("alias", exp.TableAlias(this=name, columns=columns))
+
+
+@mend("snowflake", exp.Parameter)
+def column_by_position(node: exp.Parameter, context: Context) -> exp.Expr | None:
+    if not node.name.isdigit():
+        return None
+    if isinstance(node.parent, exp.Column):
+        refuse(node.parent, "A column by its table and position", context, "Use its name.")
+    return exp.PositionalColumn(this=exp.Literal.number(node.name))
 
 
 @mend("tsql", exp.Lateral)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from nbtools.dialects.inference import is_decimal, is_float
-from nbtools.dialects.joined_writes import lift_target
+from nbtools.dialects.joined_writes import all_of, as_condition, condition_of, lift_target
 from nbtools.dialects.names import name_of
 from nbtools.dialects.rules import ANY, Context, fail, mend, refuse, sql
 
@@ -18,7 +18,7 @@ _ONE_MATCH_IN_MERGE = (
     "spark",
     "databricks",
 )
-_NO_KEYS_ENFORCED = ("bigquery", "snowflake", "redshift")
+NO_KEYS_ENFORCED = ("bigquery", "snowflake", "redshift")
 _KEYS = (
     exp.PrimaryKey,
     exp.ForeignKey,
@@ -129,7 +129,7 @@ def create(node: exp.Create, context: Context) -> None:
         kept = [each for each in properties.expressions if isinstance(each, _ABOUT_ROWS)]
         node.set("properties", exp.Properties(expressions=kept) if kept else None)
     if isinstance(node.this, exp.Schema):
-        unenforced = _KEYS if context.source in _NO_KEYS_ENFORCED else ()
+        unenforced = _KEYS if context.source in NO_KEYS_ENFORCED else ()
         for part in list(node.this.find_all(exp.Properties, *unenforced)):
             is_wrapped = isinstance(part.parent, exp.ColumnConstraint | exp.Constraint)
             (part.parent if is_wrapped and part.parent else part).pop()
@@ -157,11 +157,10 @@ def one_match_check(tree: exp.Expr, source: str) -> exp.Expr | None:
         whens = [when for when in tree.args["whens"].expressions if when.args.get("matched")]
         if not any(isinstance(when.args["then"], exp.Update) for when in whens):
             return None
-        acts = exp.or_(*(when.args.get("condition") or exp.true() for when in whens))
-        other, condition = tree.args["using"], exp.and_(tree.args["on"], acts)
+        acts = exp.or_(*(as_condition(when.args.get("condition") or exp.true()) for when in whens))
+        other, condition = tree.args["using"], all_of(tree.args["on"], acts)
     elif isinstance(tree, exp.Update) and source == "bigquery" and tree.args.get("from_"):
-        where = tree.args.get("where")
-        other, condition = tree.args["from_"].this, where.this if where else exp.true()
+        other, condition = tree.args["from_"].this, all_of(condition_of(tree))
     else:
         return None
     failure = fail(f"{tree.key.upper()} must match at most one source row for each target row")

@@ -9,7 +9,6 @@ from nbtools.dialects.functions import FARM_FINGERPRINT
 from nbtools.dialects.inference import Type, is_text
 from nbtools.dialects.mends.casts import as_text
 from nbtools.dialects.rules import (
-    ANY,
     POSTGRES,
     WAREHOUSES,
     Context,
@@ -24,12 +23,6 @@ from nbtools.errors import Error
 _WHITE_SPACE = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
-_OTHER_MEANING = {  # functions that DuckDB has too, with other results
-    "snowflake": {"hash", "hash_agg", "typeof"},
-    "bigquery": {"typeof"},
-    "spark": {"hash"},
-    "databricks": {"hash"},
-}
 
 
 @mend("bigquery", exp.Substring)
@@ -171,33 +164,3 @@ def farm_fingerprint(node: exp.FarmFingerprint, _: Context) -> exp.Expr:
     value = node.expressions[0]
     is_bytes = value.is_type(Type.BINARY, Type.VARBINARY)
     return sql(f"{FARM_FINGERPRINT}({':x' if is_bytes else 'encode(:x)'})", x=value)
-
-
-@mend(ANY, exp.Anonymous, exp.Typeof, exp.HashAgg)
-def same_name_other_meaning(node: exp.Func, context: Context) -> None:
-    name = (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
-    if name in _OTHER_MEANING.get(context.source, ()):
-        refuse(node, name.upper(), context)
-
-
-@mend("bigquery", exp.IeeeDivide)
-def ieee_divide(node: exp.IeeeDivide, _: Context) -> exp.Expr:
-    return sql("cast(:a as double) / :b", a=node.this, b=node.expression)
-
-
-_DROPPED_ARGUMENTS = {  # sqlglot would leave these out without a word
-    exp.Base64Encode: ("max_line_length", "alphabet"),
-    exp.Base64DecodeBinary: ("alphabet",),
-    exp.Base64DecodeString: ("alphabet",),
-    exp.MonthsBetween: ("roundoff",),
-    exp.RegexpILike: ("flag",),
-    exp.Split: ("limit",),
-    exp.TimeToStr: ("culture",),
-}
-
-
-@mend(ANY, *_DROPPED_ARGUMENTS)
-def dropped_argument(node: exp.Func, context: Context) -> None:
-    for key in _DROPPED_ARGUMENTS[type(node)]:
-        if node.args.get(key):
-            refuse(node, node.sql(context.source), context)
