@@ -56,6 +56,20 @@ SCRIPTS = {
             end if;
         end $$;
         call fees(1.25, who => 'ann')""",
+    "nested calls": """
+        create or replace procedure charge(n int, inout total int) language plpgsql as $$
+        begin
+            if n > 1 then
+                update accounts set balance = balance - n where id = n;
+            end if;
+            total := total + n;
+        exception when others then raise notice 'failed: %', sqlerrm;
+        end $$;
+        do $$ declare n int := 0; begin
+            call charge(2, n);
+            if n > 5 then call charge(3, n); else call charge(total => n, n => 1); end if;
+            update moves set amount = n;
+        end $$""",
 }
 
 

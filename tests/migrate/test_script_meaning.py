@@ -147,6 +147,23 @@ MEANINGS = {
         do update set v = case when current_timestamp > '2000-01-01' then 5 end""",
         "update t set v = 5 where id = 1",
     ),
+    "a CTE that reads itself hides a table of its name": (
+        "tsql",
+        """with feed as (select 5 as id union all select id + 1 from feed where id < 6)
+        insert t (id) select id from feed""",
+        "insert into t (id) values (5), (6)",
+    ),
+    "columns by position": (
+        "snowflake",
+        "insert into t select $2, $1 from feed",
+        "insert into t select v, id from feed",
+    ),
+    "a variable as the whole condition": (
+        "postgres",
+        """do $$ declare is_big boolean := (select max(v) > 8 from feed); is_on boolean := false;
+        begin delete from t where is_on; update t set v = 0 where is_big; end $$""",
+        "update t set v = 0",
+    ),
     "a file": (
         "duckdb",
         "create table r as select count(*) as n from 'data/rides.csv'",
@@ -180,6 +197,24 @@ REFUSED = {
     "on commit": ("postgres", "create temp table x (a int) on commit delete rows", "COMMIT"),
     "inherits": ("postgres", "create table x (a int) inherits (t)", "parent"),
     "null keys": ("postgres", "create table x (a int, unique nulls not distinct (a))", "NULLS"),
+    "setting in a list": ("tsql", "set nocount, ansi_nulls off", "settings"),
+    "joined SQL": (
+        "snowflake",
+        "execute immediate $$delete from t$$ || ' where id = 1'",
+        "Dynamic",
+    ),
+    "function in a return": ("postgres", "do $$ begin return purge(); end $$", "not defined"),
+    "function in a notice": (
+        "postgres",
+        "do $$ begin raise notice '%', purge(); end $$",
+        "not defined",
+    ),
+    "namesake after USE": ("snowflake", "use a; delete from t; use b; delete from t", "a.t"),
+    "namesake in a variable": (
+        "tsql",
+        "declare @n int = (select count(*) from old.dbo.t); delete t where id = @n",
+        "line 1",
+    ),
     "setting": ("bigquery", "set @@time_zone = 'Asia/Tokyo'", "settings"),
     "field": (
         "bigquery",
@@ -272,6 +307,13 @@ def test_the_rest_is_converted_around_what_is_reported(project, dialect, script,
     migration.apply()
     project.run(vars={"batch": 2})
     assert project.connection.execute("from t_final").fetchall() == [(1, 1)]
+
+
+def test_text_that_is_read_as_a_date_is_generated_in_its_pattern(project):
+    script = """create table raw (day text);
+        create table days as select to_date(day, 'DD.MM.YYYY') as day from raw"""
+    trials = project.migrate(script, "postgres").verdict.trials
+    assert {trial.outcome for trial in trials} == {"equal"}
 
 
 def test_null_tests_are_written_as_people_write_them(project):

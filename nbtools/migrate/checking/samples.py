@@ -136,12 +136,24 @@ class Generator:
         return [None if pick.random() < nulls else value for value in values]
 
     def _pool(self, column: Column, count: int, recipe: Recipe) -> list[str]:
+        if dates := self._printed_dates(column, count):
+            return dates
         type_ = self._read_as(column)
         kind = duckdb.sqltype(type_)
         texts = [*_edges(kind)] if recipe.has_edges else []
         texts += _limits(kind) if recipe.has_limits and not column.counter else []
         texts += [_ordinary(kind, number) for number in range(1, count + 1)]
         return [*dict.fromkeys([*self._of_type(texts, type_), *self._named(column)[:count]])]
+
+    def _printed_dates(self, column: Column, count: int) -> list[str]:
+        """Values for a column that the script reads by a pattern, which any others would fail."""
+        if column.type.startswith(("DATE", "TIME")):
+            return []
+        days = [NOW - timedelta(days=number**2) for number in range(count)]
+        # Namesakes may differ: 20240301 suits a number, which leaves 2024-03-01 for a text.
+        patterns = sorted(self.clues.date_patterns[column.name.lower()], key=len, reverse=True)
+        printed = ([day.strftime(pattern) for day in days] for pattern in patterns)
+        return next(filter(None, (self._of_type(texts, column.type) for texts in printed)), [])
 
     def _read_as(self, column: Column) -> str:
         wanted = self.clues.read_as.get(column.name.lower(), column.type)

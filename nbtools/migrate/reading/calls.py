@@ -1,86 +1,69 @@
-"""A procedure's body runs where the script calls it, with the call's arguments."""
+"""The call of a procedure, and which of its parameters each argument is for."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from nbtools.dialects.tokens import Token, closing, spelling, split_on_commas
-from nbtools.migrate.reading.declarations import assignment
-from nbtools.migrate.reading.statements import Statement
+from nbtools.migrate.reading.declarations import variable_name
+from nbtools.migrate.reading.statements import Assignment, Call, Name, Procedure
+from nbtools.migrate.tables import DEFAULT_SCHEMAS
+
+_VERBS = {"postgres": ("CALL", "SELECT", "PERFORM"), "tsql": ("EXEC", "EXECUTE")}
 
 
-@dataclass
-class _Procedure:
-    start: int  # where its head is among the script's statements
-    end: int | None = None  # T-SQL's runs on to the end of its batch
-    called_at: int | None = None
+def read_name(tokens: Sequence[Token], start: int) -> tuple[Name, int]:
+    """The dotted name that starts there, and the position after it."""
+    end = start + 1
+    while end + 1 < len(tokens) and tokens[end].word == ".":
+        end += 2
+    dotted = "".join(token.text.strip('[]"`') for token in tokens[start:end])
+    return tuple(dotted.lower().split(".")), min(end, len(tokens))
 
 
-class Procedures:
-    """Those that the script defines, by their places in the list of its statements."""
-
-    def __init__(self, statements: list[Statement]) -> None:
-        self._statements = statements
-        self._defined: list[_Procedure] = []
-        self._uncalled: dict[str, _Procedure] = {}
-
-    def begin(self, name: Token) -> None:
-        """The next statement is the head of this procedure."""
-        self.end()
-        self._defined.append(_Procedure(len(self._statements)))
-        self._uncalled[_plain(name)] = self._defined[-1]
-
-    def end(self) -> None:
-        if self._defined and self._defined[-1].end is None:
-            self._defined[-1].end = len(self._statements)
-
-    def call(self, statement: Sequence[Token], dialect: str) -> bool:
-        """Whether the next statement is the first call of one of them."""
-        verbs = ("CALL", "SELECT") if dialect == "postgres" else ("CALL", "EXEC", "EXECUTE")
-        if statement[0].word not in verbs:
-            return False
-        tokens, last = statement[1:], 0
-        while last + 2 < len(tokens) and tokens[last + 1].word == ".":
-            last += 2
-        arguments = tokens[last + 1 :]
-        if dialect != "tsql":
-            if (
-                not arguments
-                or arguments[0].word != "("
-                or closing(arguments, 0) + 1 < len(arguments)
-            ):
-                return False
-            arguments = arguments[1:-1]
-        if not tokens or not (procedure := self._uncalled.pop(_plain(tokens[last]), None)):
-            return False
-        self.end()
-        procedure.called_at = len(self._statements)
-        values: dict[str | int, str] = {}
-        for position, argument in enumerate(split_on_commas(arguments)):
-            named = assignment([token for token in argument if token.word != ">"])
-            values[named.name if named else position] = named.value if named else spelling(argument)
-        head = self._statements[procedure.start]
-        head.assignments = [
-            replace(each, value=values.get(each.name) or values.get(position) or each.value)
-            for position, each in enumerate(head.assignments)
-        ]
-        return True
-
-    def in_running_order(self) -> list[Statement]:
-        """A script that calls none of its procedures stands for them all, as it lists them."""
-        if all(procedure.called_at is None for procedure in self._defined):
-            return self._statements
-        self.end()
-        turns = list(range(len(self._statements)))
-        for procedure in self._defined:
-            for index in range(len(turns))[procedure.start : procedure.end]:
-                if procedure.called_at is None:
-                    idle = self._statements[index]
-                    why = "The script calls another procedure, and never this one."
-                    self._statements[index] = Statement(idle.line, idle.text, ignored=why)
-                else:
-                    turns[index] = procedure.called_at
-        return [self._statements[i] for i in sorted(range(len(turns)), key=turns.__getitem__)]
+def read_call(tokens: Sequence[Token], dialect: str) -> Call | None:
+    """What the statement calls, if it is a call and nothing more."""
+    if tokens[0].word not in _VERBS.get(dialect, ("CALL",)):
+        return None
+    name, end = read_name(tokens, 1)
+    listed = tokens[end:]
+    if dialect != "tsql":
+        if not listed or listed[0].word != "(" or closing(listed, 0) + 1 < len(listed):
+            return None
+        listed = listed[1:-1]
+    return Call(name, [_argument(each, dialect) for each in split_on_commas(listed)])
 
 
-def _plain(name: Token) -> str:
-    return name.text.strip('[]"`').lower().rpartition(".")[2]
+def _argument(tokens: Sequence[Token], dialect: str) -> Assignment:
+    name, operator = "", [token.word for token in tokens[1:3]]
+    if operator == ["=", ">"]:
+        name, tokens = variable_name(tokens[0].text), tokens[3:]
+    elif operator[:1] == ["=" if dialect == "tsql" else ":="]:
+        name, tokens = variable_name(tokens[0].text), tokens[2:]
+    is_marked = len(tokens) == 2 and tokens[1].word in ("OUT", "OUTPUT")
+    value = spelling(tokens[:1] if is_marked else tokens)
+    # Only T-SQL has the caller say whether it wants the value back.
+    is_variable = re.fullmatch(r"(?i):?(?!null$)[^\W\d]\w*", value) is not None
+    can_take_back = is_marked if dialect == "tsql" else is_variable
+    return Assignment(name, value=value * (value.upper() != "DEFAULT"), is_output=can_take_back)
+
+
+def given_values(call: Call, procedure: Procedure) -> dict[str, Assignment] | None:
+    """The argument for each parameter that has one, or None if the call is another's."""
+    parameters = {each.name: each for each in procedure.parameters}
+    if not _are_alike(call.name, procedure.name) or len(call.arguments) > len(parameters):
+        return None
+    pairs = zip(call.arguments, parameters, strict=False)
+    given = {each.name or name: each for each, name in pairs}
+    if not given.keys() <= parameters.keys():
+        return None
+    return {
+        name: replace(each, is_output=each.is_output and parameters[name].is_output)
+        for name, each in given.items()
+    }
+
+
+def _are_alike(one: Name, other: Name) -> bool:
+    """A name may leave out its database, and its schema too."""
+    pairs = zip(reversed(one), reversed(other), strict=False)
+    return all(a == b or {a, b} <= {*DEFAULT_SCHEMAS} for a, b in pairs)

@@ -5,6 +5,8 @@ from decimal import Decimal
 
 from sqlglot import exp
 
+_READS_BY_PATTERN = (exp.StrToDate, exp.StrToTime, exp.TsOrDsToDate, exp.ParseDatetime)
+
 
 class Clues:
     """Columns are known by name alone: two that share a name are usually joined on it."""
@@ -12,30 +14,29 @@ class Clues:
     def __init__(self) -> None:
         self.literals: dict[str, list[str]] = defaultdict(list)  # with their neighbours
         self.read_as: dict[str, str] = {}  # the type to which a text column is cast
+        self.date_patterns: dict[str, list[str]] = defaultdict(list)  # by which it is read
         self.keys: set[str] = set()
         self.tested_for_null: set[str] = set()
 
     def gather(self, tree: exp.Expr) -> None:
-        for node in tree.find_all(exp.Predicate, exp.Cast, exp.Window, exp.Nullif, exp.Case):
+        for node in tree.walk():
             if isinstance(node, exp.Window):
                 self.keys.update(_names(*node.args.get("partition_by") or ()))
-            elif isinstance(node, exp.Cast):
-                for name in (
-                    _names(node.this) if not node.to.is_type(*exp.DataType.TEXT_TYPES) else ()
-                ):
+            elif isinstance(node, exp.Cast) and not node.to.is_type(*exp.DataType.TEXT_TYPES):
+                for name in _names(node.this):
                     self.read_as.setdefault(name, node.to.sql("duckdb"))
-            elif isinstance(node, exp.Case):
-                for name in _names(node.this) if node.this else ():
+            elif isinstance(node, _READS_BY_PATTERN) and (pattern := node.text("format")):
+                for name in _names(node.this):
+                    self.date_patterns[name].append(pattern)
+            elif isinstance(node, exp.Case) and node.this:
+                for name in _names(node.this):
                     self.literals[name] += [arm.this.name for arm in node.args["ifs"]]
-            elif not node.find(exp.Query):
+            elif isinstance(node, exp.Predicate | exp.Nullif) and not node.find(exp.Query):
                 self._compared(node)
-        for listed in (tree.args.get("using_cond"), tree.args.get("conflict")):
-            for part in (
-                listed.args.get("conflict_keys") or ()
-                if isinstance(listed, exp.Expr)
-                else listed or ()
-            ):
-                self.keys.update(name.name.lower() for name in part.find_all(exp.Identifier))
+        conflict = tree.args.get("conflict")
+        listed = conflict.args.get("conflict_keys") if conflict else tree.args.get("using_cond")
+        for part in listed or ():
+            self.keys.update(name.name.lower() for name in part.find_all(exp.Identifier))
 
     def _compared(self, test: exp.Expr) -> None:
         names = _names(test)

@@ -7,7 +7,8 @@ from typing import Any
 from nbtools.dialects.tokens import Token, closing, find, spelling, split_on_commas
 from nbtools.migrate.reading.statements import Assignment
 
-_NOT_TYPES = {"AS", "CONSTANT", "NOT", "NULL", "OUT", "OUTPUT", "READONLY"}
+_OUTPUTS = {"OUT", "INOUT", "OUTPUT"}
+_NOT_TYPES = {"AS", "CONSTANT", "NOT", "NULL", "READONLY", *_OUTPUTS}
 
 
 def variable_name(text: str) -> str:
@@ -18,15 +19,16 @@ def declarations(tokens: Sequence[Token], *, parameters: bool = False) -> list[A
     """Read `a int = 1, b date`, or BigQuery's `a, b int64 default 1`."""
     found: list[Assignment] = []
     for item in reversed(_items(tokens)):
+        is_output = parameters and any(token.word in _OUTPUTS for token in item)
         while len(item) > 1 and item[0].word in ("IN", "OUT", "INOUT"):
             item = item[1:]
         equals = find(item, ("=", ":=", "DEFAULT"))
         name = variable_name(item[0].text)
         type_ = spelling([token for token in item[1:equals] if token.word not in _NOT_TYPES])
-        value = spelling([token for token in item[equals + 1 :] if token.word != "OUTPUT"])
+        value = spelling([token for token in item[equals + 1 :] if token.word not in _OUTPUTS])
         if len(item) == 1 and found and not parameters:
             type_, value = found[-1].type, found[-1].value
-        found.append(Assignment(name, type_, value, parameters))
+        found.append(Assignment(name, type_, value, parameters, is_output))
     return found[::-1]
 
 

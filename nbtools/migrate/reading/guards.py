@@ -60,4 +60,4 @@ def refuse_early_returns(statements: Sequence[Statement]) -> None:
     for statement in reversed(statements):
         if statement.ignored == RETURNS and statement.guard and is_followed:
             statement.ignored, statement.refused = "", "A model cannot return early."
-        is_followed |= bool(statement.sql or statement.refused)
+        is_followed |= bool(statement.sql or statement.refused or statement.defines)

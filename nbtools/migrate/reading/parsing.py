@@ -14,6 +14,10 @@ from nbtools.migrate.reading.declarations import variable_name
 _DEFAULT_FOR = re.compile(
     r"(?is)\A(alter\s+table\s.+?)\s+add\s+(?:constraint\s+\S+\s+)?default\b(.+)\bfor\s+(.+)"
 )
+_POSTGRES_OWN = re.compile(  # the usual ones in messages, of those that sqlglot does not know
+    r"age|(clock|statement|transaction)_timestamp|timeofday|(pg|quote|justify|jsonb?)_\w+"
+    r"|(row_|array_)?to_jsonb?"
+)
 _DATA_FILE = re.compile(r"(?i)\.(csv|tsv|parquet|json|jsonl|ndjson)(\.gz|\.zst)?'")
 
 
@@ -32,6 +36,12 @@ def parse(sql: str, dialect: str) -> exp.Expr:
     for hint in list(tree.find_all(exp.WithTableHint, exp.QueryOption)):
         hint.pop()
     return tree
+
+
+def may_write(select: str, dialect: str) -> bool:
+    """Whether it calls a function of the user's in Postgres, where one can change tables."""
+    names = [call.name.lower() for call in parse(select, dialect).find_all(exp.Anonymous)]
+    return dialect == "postgres" and not all(map(_POSTGRES_OWN.fullmatch, names))
 
 
 def _repaired(sql: str, dialect: str) -> str:

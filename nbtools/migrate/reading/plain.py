@@ -1,11 +1,15 @@
 """What a statement that holds no others means, as far as its words tell without a parser."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 from nbtools.dialects.tokens import Token, find, opening_words, spelling, split_on_commas
+from nbtools.errors import Error
+from nbtools.migrate.reading import parsing
+from nbtools.migrate.reading.calls import read_name
 from nbtools.migrate.reading.declarations import (
     assignment,
     declarations,
@@ -16,21 +20,31 @@ from nbtools.migrate.reading.statements import Assignment
 
 WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "TRUNCATE", "CALL"}
 RETURNS = "A model returns nothing but its rows."
+PRINTS = "It only prints a message."
+RAISES = "Stopping on bad data is the job of a dbt test."
+TAKES_BACK = "A model cannot take back earlier statements."
 NO_SEMICOLON = "It runs into the next statement. Is a semicolon missing?"
+_RUNS_PROCEDURE = (
+    "It runs a procedure that the script has not defined. Put its CREATE PROCEDURE above, or delete"
+    " the call if it only logs."
+)
+_DYNAMIC = "Dynamic SQL is only known when it runs. Write it out, with Jinja if it varies."
+_PROFILE_SAYS = "dbt's profile says where models are built."
 
 _IGNORED = {
     r"(BEGIN|START)( TRAN\w*| WORK|$)|COMMIT|END": "dbt runs each model in its own transaction.",
     r"PRINT|SYSTEM\$LOG\w*|RAISE (NOTICE|INFO|LOG|DEBUG|WARNING)"
-    r"|RAISERROR \( [^,]* , (\d|10)(?= ,)": "It only prints a message.",
+    r"|RAISERROR \( [^,]* , (\d|10)(?= ,)": PRINTS,
     r"GRANT|REVOKE|ALTER .* OWNER TO": "Permissions belong in dbt's `grants` config.",
     r"COMMENT ON|EXEC(UTE)? (SYS \. )?SP_ADDEXTENDEDPROPERTY": "Descriptions belong in dbt's YAML.",
     r"ANALYZE|VACUUM|CHECKPOINT|(UPDATE|CREATE) STATISTICS|LOCK|NULL$|WAITFOR DELAY"
     r"|ALTER (TABLE|VIEW) .* (SET OPTIONS|SET COMMENT|CLUSTER BY|(NO)?CHECK CONSTRAINT)"
     r"|DROP (PROC|PROCEDURE|FUNCTION)|REINDEX|ALTER INDEX .* (REBUILD|REORGANIZE)"
     r"|(CREATE|DROP) ((NON)?CLUSTERED )?(COLUMNSTORE )?INDEX": "It changes no rows.",
-    r"CREATE (SCHEMA|DATABASE)|USE": "dbt's profile says where models are built.",
+    r"CREATE (SCHEMA|DATABASE)(?!.* CLONE )|USE": _PROFILE_SAYS,
     r"(DROP|ALTER) SEQUENCE": "The models number new rows themselves.",
-    r"SET (NOCOUNT|XACT_ABORT|TRANSACTION|STATISTICS|LOCK_TIMEOUT|DEADLOCK_PRIORITY|IDENTITY_INSERT"
+    r"SET (?!.*_NULLS? .*OFF)(NOCOUNT|XACT_ABORT|TRANSACTION|STATISTICS|LOCK_TIMEOUT"
+    r"|DEADLOCK_PRIORITY|IDENTITY_INSERT|DATEFIRST 7|LANGUAGE (US_)?ENGLISH"
     r"|(ANSI_\w+|QUOTED_IDENTIFIER|ARITHABORT|CONCAT_NULL_YIELDS_NULL) ON"
     r"|(LOCAL )?(\w+_TIMEOUT|\w*WORK_MEM|CLIENT_\w+|THREADS|MEMORY_LIMIT))"
     r"|ALTER SESSION (UN)?SET (QUERY_TAG|\w*TIMEOUT\w*)(?![^,]*,)|SET @@QUERY_LABEL"
@@ -42,19 +56,18 @@ _REFUSED = {
     r"(OPEN|FETCH|CLOSE|DEALLOCATE)\b|(DECLARE |LET )?\S+ (\w+ ){0,2}CURSOR\b": (
         "A cursor works row by row. Write it as one INSERT, UPDATE or DELETE."
     ),
-    r"EXEC(UTE)? (\(|IMMEDIATE|(SYS \. )?SP_EXECUTESQL|@|FORMAT|$)|PREPARE\b": (
-        "Dynamic SQL is only known when it runs. Write the statement out, with Jinja if it varies."
+    r"EXEC(UTE)? (\(|IMMEDIATE|(SYS \. )?SP_EXECUTESQL|@\w+ (?!=)|FORMAT|$)|PREPARE\b": _DYNAMIC,
+    r"(EXEC|EXECUTE|CALL|PERFORM)\b": _RUNS_PROCEDURE,
+    r"(ROLLBACK|SAVEPOINT|SAVE)\b": TAKES_BACK,
+    r"(RAISE|RAISERROR|THROW|ASSERT)\b": RAISES,
+    r"SET (@@|\w+ (,|ON|OFF) |(DATEFIRST|DATEFORMAT|LANGUAGE|ROWCOUNT) (?!=))|ALTER SESSION": (
+        "A model cannot change the session's settings."
     ),
-    r"(EXEC|EXECUTE|CALL|PERFORM)\b": (
-        "It runs a procedure, or SQL held in a variable. Delete it if it only logs; otherwise put"
-        " the statements that it runs in its place."
-    ),
-    r"(ROLLBACK|SAVEPOINT|SAVE)\b": "A model cannot take back earlier statements.",
-    r"(RAISE|RAISERROR|THROW|ASSERT)\b": "Stopping on bad data is the job of a dbt test.",
-    r"SET @@": "A model cannot change the session's settings.",
     r"(GOTO|BREAK|CONTINUE|LEAVE|EXIT)\b": "A model cannot jump.",
     r"(COPY|BULK|LOAD|PUT|EXPORT)\b": "Files are loaded outside dbt, or as seeds.",
 }
+# T-SQL wants CREATE SCHEMA alone in its batch, so that inside an IF it is written as a string.
+_QUOTED_SCHEMA = re.compile(r"(?i)exec(ute)? ?\( ?n?'create schema \S+( authorization \S+)?' ?\)")
 _ROW_COUNT = re.compile(
     r"(?:SET |SELECT |GET DIAGNOSTICS )?(\S+) :?= (?:@@ROW_?COUNT|SQLROWCOUNT|ROW_COUNT)"
 )
@@ -68,17 +81,24 @@ def meaning(tokens: Sequence[Token], text: str, dialect: str, *, declares: bool)
     is_set = words.startswith("SET VARIABLE " if dialect in ("duckdb", "postgres") else "SET ")
     if _hides_a_write(tokens, words):
         return {"refused": NO_SEMICOLON}
+    if dialect == "postgres" and words.startswith("RETURN QUERY "):  # the function goes on
+        return {"sql": spelling(tokens[2:])}
     if verb == "RETURN":
-        return {"ignored": RETURNS}
+        return _only_shown(rest, dialect, RETURNS)
+    if verb == "RAISE" and _why_ignored(words):
+        return _only_shown(tokens[2:], dialect, PRINTS)
+    if _QUOTED_SCHEMA.fullmatch(spelling(tokens[:5])) and len(tokens) <= 5:
+        return {"ignored": _PROFILE_SAYS}
     if holder := _row_count_holder(words):
         return {"forgets": [holder], "ignored": "It keeps a row count, which no model has."}
-    if schema := _schema_chosen(tokens, words, dialect):
-        return {"schema": schema, "note": f"Tables are looked for in {schema}."}
+    if chosen := _place_chosen(tokens, words, dialect):
+        return chosen
     if not declares and (assigned := assignment(tokens)):
         return {"assignments": [assigned]}
     if not declares and (why := _why_ignored(words)):
         return {"ignored": why}
-    if why := _why_refused(words):
+    is_dynamic = verb == "EXECUTE" and dialect == "postgres"  # where it calls no procedure
+    if why := _DYNAMIC if is_dynamic else _why_refused(words):
         return {"refused": why, **_variables_filled(tokens)}
     if dialect == "tsql" and verb == "SELECT" and (listed := _select_of_assignments(rest)):
         return {"assignments": listed}
@@ -93,6 +113,14 @@ def meaning(tokens: Sequence[Token], text: str, dialect: str, *, declares: bool)
     return {"sql": text[tokens[0].start : tokens[-1].end]}
 
 
+def _only_shown(values: Sequence[Token], dialect: str, why: str) -> dict[str, Any]:
+    """What RETURN or RAISE NOTICE computes is of no account, unless a function in it writes."""
+    with contextlib.suppress(Error, RecursionError):
+        if parsing.may_write(f"select {spelling(values)}", dialect):
+            return {"refused": _RUNS_PROCEDURE}
+    return {"ignored": why}
+
+
 def _variables_filled(tokens: Sequence[Token]) -> dict[str, Any]:
     """What a cursor fetches is unknown. What a procedure gives back is asked for as a var."""
     if tokens[0].word == "FETCH":
@@ -100,6 +128,8 @@ def _variables_filled(tokens: Sequence[Token]) -> dict[str, Any]:
     given = [
         variable_name(t.text) for t, after in pairwise(tokens) if after.word in ("OUT", "OUTPUT")
     ]
+    if tokens[0].word in ("EXEC", "EXECUTE") and (status := assignment(tokens[1:])):
+        given.append(status.name)
     return {"assignments": [Assignment(name, is_parameter=True) for name in given]}
 
 
@@ -135,10 +165,17 @@ def _why_refused(words: str) -> str:
     return next((why for start, why in starts if re.match(start, words.rstrip() + " ")), "")
 
 
-def _schema_chosen(tokens: Sequence[Token], words: str, dialect: str) -> str:
-    """The schema that a USE or a SET search_path puts first."""
-    if words.startswith("USE SCHEMA ") or (words.startswith("USE ") and dialect == "duckdb"):
-        return tokens[-1].text.strip("\"'")
+def _place_chosen(tokens: Sequence[Token], words: str, dialect: str) -> dict[str, Any]:
+    """Where a USE or a SET search_path has tables looked for."""
     if re.match(r"SET SEARCH_PATH (TO|=) ", words):
-        return tokens[3].text.strip("\"'").partition(",")[0]
-    return ""
+        database, schema = "", tokens[3].text.strip("\"'").partition(",")[0]
+    elif re.match(r"USE (?!ROLE |WAREHOUSE |SECONDARY )", words):
+        kind = tokens[1].word if len(tokens) > 2 and tokens[2].word != "." else ""
+        first, *more = read_name(tokens, 1 + bool(kind))[0]
+        is_schema = kind == "SCHEMA" or dialect == "duckdb"
+        database, schema = (first, more[0]) if more else ("", first) if is_schema else (first, "")
+    else:
+        return {}
+    if not schema:
+        return {"database": database, "ignored": _PROFILE_SAYS}
+    return {"database": database, "schema": schema, "note": f"Tables are looked for in {schema}."}

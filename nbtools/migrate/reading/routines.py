@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nbtools.dialects.tokens import Token, closing, find, spelling
+from nbtools.migrate.reading.calls import read_name
 from nbtools.migrate.reading.cursor import Cursor
+from nbtools.migrate.reading.statements import Name
 
 ROUTINE = re.compile(
     r"(CREATE|ALTER)( OR REPLACE| OR ALTER)?( SECURE| TEMP\w*)? (PROC|PROCEDURE|FUNCTION)\b"
@@ -14,7 +16,7 @@ _RUN_AS = ("CALLER", "OWNER", "SELF")
 
 
 class Head(NamedTuple):
-    name: Token
+    name: Name
     parameters: Sequence[Token]
     body: Token | None  # its first token, or the string that holds it; None if it is not converted
 
@@ -23,10 +25,8 @@ def read_head(cursor: Cursor) -> Head:
     """Leaves the cursor at the body, or past one that is not in SQL."""
     tokens = cursor.tokens
     kind = find(tokens, ("PROC", "PROCEDURE", "FUNCTION"), cursor.at)
-    cursor.at = kind + 2
-    while cursor.word() == ".":
-        cursor.at += 2
-    first = cursor.at = min(cursor.at, len(tokens))
+    name, first = read_name(tokens, kind + 1)
+    cursor.at = first
     if cursor.word() == "(":
         cursor.at = closing(tokens, first) + 1
         parameters = tokens[first + 1 : cursor.at - 1]
@@ -38,7 +38,7 @@ def read_head(cursor: Cursor) -> Head:
     can_write = tokens[kind].word != "FUNCTION" or cursor.dialect == "postgres"
     if not can_write and cursor.word() != "BEGIN":
         cursor.move_to("GO")
-    return Head(tokens[first - 1], parameters, body if can_write else None)
+    return Head(name, parameters, body if can_write else None)
 
 
 def unquoted(body: Token) -> str:

@@ -8,26 +8,28 @@ from typing import Any
 
 from nbtools.dialects.tokens import Token, find, spelling
 from nbtools.errors import Error
-from nbtools.migrate.reading import ends, guards, plain, routines
-from nbtools.migrate.reading.calls import Procedures
+from nbtools.migrate.reading import ends, guards, handlers, plain, routines
+from nbtools.migrate.reading.calls import read_call
 from nbtools.migrate.reading.cursor import Cursor
 from nbtools.migrate.reading.declarations import declarations
-from nbtools.migrate.reading.statements import Statement
-
-DEEPEST_BLOCK = 50
+from nbtools.migrate.reading.inlining import in_running_order
+from nbtools.migrate.reading.statements import (
+    BODY_FOLLOWS,
+    DEEPEST_BLOCK,
+    Name,
+    Procedure,
+    Statement,
+)
 
 _TRANSACTION = {"TRAN", "TRANSACTION", "WORK", "DISTRIBUTED", "ISOLATION", ";", ""}
+_LONGEST_NAME = 8  # tokens, with the verb before it
 _ARMS = ("ELSIF", "ELSEIF", "ELSE")
-_BODY_FOLLOWS = "The statements of its body follow."
 _LOOP = "A loop has no counterpart in a select. Write it as one statement over all the rows."
-_HANDLER = "An exception handler has no counterpart: a model that fails changes nothing."
 
 
 def split(script: str, dialect: str) -> list[Statement]:
-    """The script's statements in order."""
-    statements = _Reader(script, dialect, first_line=1, depth=0).read()
-    guards.refuse_early_returns(statements)
-    return statements
+    """The script's statements, in the order in which they run."""
+    return in_running_order(_Reader(script, dialect, first_line=1, depth=0).read())
 
 
 class _Reader(Cursor):
@@ -37,14 +39,13 @@ class _Reader(Cursor):
         self.guard = ""
         self.returned = False
         self.found: list[Statement] = []
-        self.procedures = Procedures(self.found)
         self.declared_at: dict[str, int] = {}  # how deep in blocks each variable was declared
 
     def read(self) -> list[Statement]:
         self.statements_until(())
         if self.found:
             self.found[-1].comments += self.take_comments(len(self.text))
-        return self.procedures.in_running_order()
+        return self.found
 
     def emit(self, start: int, **fields: Any) -> Statement:
         """Make a statement of the tokens from `start` up to here."""
@@ -53,13 +54,14 @@ class _Reader(Cursor):
         self.found.append(Statement(*self.take(start), guard=self.guard, **fields))
         return self.found[-1]
 
-    def refuse_since(self, start: int, count: int, why: str) -> None:
-        """Fold what was read since token `start` into one statement that is not converted."""
-        folded = self.found[count:] if why != _HANDLER else ()  # a handler does not usually run
-        changed = [name for each in folded for name in each.variables_set]
+    def fold(self, start: int, count: int, **fields: Any) -> None:
+        """Make one statement of those read since token `start`, when `count` had been found."""
         del self.found[count:]
         self.returned = False
-        self.emit(start, refused=why, forgets=changed)
+        self.emit(start, **fields)
+
+    def variables_set_since(self, count: int) -> list[str]:
+        return [name for each in self.found[count:] for name in each.variables_set]
 
     def statements_until(self, words: Collection[str]) -> None:
         while self.word() and self.word() not in words:
@@ -76,7 +78,6 @@ class _Reader(Cursor):
         elif word == "GO" and self.is_tsql:
             self.at += 1
             self.returned = False
-            self.procedures.end()
         elif word == "\\":
             self.psql_command()
         elif word == "<<" or (following == ":" and self.dialect in ("tsql", "bigquery")):
@@ -118,8 +119,8 @@ class _Reader(Cursor):
         fields = plain.meaning(tokens, self.text, self.dialect, declares=declares)
         if not self.is_tsql and ends.lacks_semicolon(self.tokens, start, self.at, self.text):
             fields = {"refused": plain.NO_SEMICOLON}
-        elif self.depth == 1 and self.procedures.call(tokens, self.dialect):
-            fields = {"ignored": "Its arguments are the defaults of the vars."}
+        elif call := read_call(tokens, self.dialect):
+            fields["calls"] = call
         elif (declares or tokens[0].word in ("DECLARE", "LET")) and not self.is_tsql:
             names = (each.name for each in fields.get("assignments", ()))
             depths = [self.declared_at.setdefault(name, self.depth) for name in names]
@@ -129,20 +130,37 @@ class _Reader(Cursor):
             self.returned = not self.guard
 
     def block(self) -> None:
-        start, count, kind = self.at, len(self.found), self.word(1)
-        self.at += 1 + (kind in ("TRY", "CATCH", "ATOMIC"))
+        if self.word(1) == "CATCH":
+            self.handler()
+            return
+        self.at += 1 + (self.word(1) in ("TRY", "ATOMIC"))
         self.statements_until(("END", "EXCEPTION"))
         if self.word() == "EXCEPTION":
-            handler, count = self.at, len(self.found)
-            self.at += 1
-            self.arms()
-            self.refuse_since(handler, count, _HANDLER)
+            self.handler()
         if self.is_tsql:
-            self.at += 1 + (self.word(1) in ("TRY", "CATCH"))
+            self.at += 1 + (self.word(1) == "TRY")
         else:
             self.end_block()
-        if kind == "CATCH":
-            self.refuse_since(start, count, _HANDLER)
+
+    def handler(self) -> None:
+        """A CATCH block, or the EXCEPTION part of a block."""
+        start, count, had_returned = self.at, len(self.found), self.returned
+        self.returned = False
+        if self.word() == "EXCEPTION":
+            self.at += 1
+            arms = self.arms()
+        else:
+            self.at += 2
+            self.statements_until(("END",))
+            self.at += 1 + (self.word(1) == "CATCH")
+            arms = [("", self.found[count:])]
+        if all(handlers.only_reports(*arm, self.guard, self.dialect) for arm in arms):
+            changed = self.variables_set_since(count)
+            goes_on = not all(handlers.stops(body, self.guard) for _, body in arms)
+            self.fold(start, count, ignored=handlers.ONLY_REPORTS, forgets=changed * goes_on)
+        else:
+            self.fold(start, count, refused=handlers.RECOVERS)
+        self.returned = had_returned
 
     def end_block(self) -> None:
         """Step over END, and the word or label after it."""
@@ -150,13 +168,17 @@ class _Reader(Cursor):
         while self.word() not in (";", "", *plain.WRITES) and not self.starts_line(self.at):
             self.at += 1
 
-    def arms(self) -> None:
-        """Read `WHEN ... THEN statements` up to END."""
+    def arms(self) -> list[tuple[str, list[Statement]]]:
+        """Read each `WHEN ... THEN statements` up to END: the word after WHEN, and those."""
+        found = []
         while self.word() not in ("END", ""):
+            tested, count, self.returned = self.word(1), len(self.found), False
             if self.word() != "ELSE":
                 self.move_to("THEN")
             self.at += 1
             self.statements_until(("WHEN", "ELSE", "END"))
+            found.append((tested, self.found[count:]))
+        return found
 
     def loop(self) -> None:
         start, count, word = self.at, len(self.found), self.word()
@@ -174,7 +196,8 @@ class _Reader(Cursor):
                 self.statements_until(("END", "UNTIL"))
             self.move_to("END")
             self.end_block()
-        self.refuse_since(start, count, "Write this CASE as an IF." if word == "CASE" else _LOOP)
+        why = "Write this CASE as an IF." if word == "CASE" else _LOOP
+        self.fold(start, count, refused=why, forgets=self.variables_set_since(count))
 
     def one_statement(self) -> None:
         if self.word():
@@ -215,30 +238,43 @@ class _Reader(Cursor):
         if head.body is None:
             if self.word() == "BEGIN":
                 self.statement()
-            del self.found[count:]
-            self.returned = False
-            self.emit(start, refused="Only procedures with a body in SQL are converted.")
+            self.fold(start, count, refused="Only procedures with a body in SQL are converted.")
             return
-        declared = declarations(head.parameters, parameters=True)
+        definition = self.emit(start)
+        outer = self.guard, self.returned
+        self.guard, self.returned = "", False
         self.declared_at.clear()
-        self.procedures.begin(head.name)
-        self.emit(start, assignments=declared, ignored="" if declared else _BODY_FOLLOWS)
-        if self.is_tsql:  # its body is the rest of the batch
-            return
-        if head.body.kind == "string":
+        if self.is_tsql:
+            self.rest_of_batch(head.name)
+        elif head.body.kind == "string":
             self.read_quoted(head.body)
         else:
             if self.word() == "DECLARE":
                 self.statement()
             self.one_statement()
-            self.returned = False
-        self.procedures.end()
+        self.guard, self.returned = outer
+        body = self.found[count + 1 :]
+        del self.found[count + 1 :]
+        guards.refuse_early_returns(body)
+        parameters = declarations(head.parameters, parameters=True)
+        definition.defines = Procedure(head.name, parameters, body)
+
+    def rest_of_batch(self, procedure: Name) -> None:
+        """Where the GO is left out, a T-SQL body ends at the next one or at its own call."""
+        while self.word() not in ("GO", "") and not routines.ROUTINE.match(self.words()):
+            call = read_call(self.tokens[self.at : self.at + _LONGEST_NAME], self.dialect)
+            if call and call.name[-1] == procedure[-1]:
+                return
+            self.statement()
 
     def anonymous_block(self) -> None:
-        quoted = [t for t in self.tokens[self.at : self.at + 4] if t.kind == "string"]
-        if quoted and (self.word() == "DO" or quoted[0].text.startswith("$$")):
-            start, self.at = self.at, self.tokens.index(quoted[0], self.at)
-            self.emit(start, ignored=_BODY_FOLLOWS)
+        """DO, or EXECUTE IMMEDIATE of one `$$` string with nothing joined or bound to it."""
+        start, is_do = self.at, self.word() == "DO"
+        quoted = [t for t in self.tokens[start : start + 4] if t.kind == "string"]
+        is_whole = self.word(2) == "?" and self.word(3) in (";", "")
+        if quoted and (is_do or (is_whole and quoted[0].text.startswith("$$"))):
+            self.at = self.tokens.index(quoted[0], start)
+            self.emit(start, ignored=BODY_FOLLOWS)
             self.read_quoted(quoted[0])
         else:
             self.plain()

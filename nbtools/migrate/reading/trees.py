@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from nbtools.dialects.joined_writes import condition_of
+from nbtools.dialects.joined_writes import all_of, condition_of
 from nbtools.dialects.names import defining_cte, table_name
 from nbtools.errors import Error
 
@@ -32,7 +32,7 @@ def delete_by_rowid(delete: exp.Delete, dialect: str) -> None:
     clauses = {name for name, value in query.this.args.items() if value}
     if clauses - {"where"} == {"expressions", "from_"}:
         query.this.select(exp.column(ROWID).as_("row_id"), copy=False)
-        doomed = exp.select("row_id").from_(named.copy()).where(condition_of(delete))
+        doomed = exp.select("row_id").from_(named.copy()).where(all_of(condition_of(delete)))
         delete.set("this", query.this.args["from_"].this.copy())
         delete.set("tables", None)
         delete.set("where", exp.Where(this=exp.column(ROWID).isin(query=doomed)))

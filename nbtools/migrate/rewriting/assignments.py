@@ -5,9 +5,10 @@ import re
 from sqlglot import exp
 
 from nbtools.errors import Error
+from nbtools.migrate.naming import unused
 from nbtools.migrate.reading import parsing
 from nbtools.migrate.reading.statements import Assignment
-from nbtools.migrate.rewriting import dml, sql
+from nbtools.migrate.rewriting import dml, sequences, sql
 from nbtools.migrate.rewriting.context import Context
 from nbtools.migrate.rewriting.variables import reference
 
@@ -17,10 +18,16 @@ _CONSTANT = (
 )
 
 
-def declare(context: Context, assignment: Assignment) -> None:
+def parsed_value(assignment: Assignment, dialect: str) -> exp.Expr:
+    """A select of the value, or of nothing."""
+    if not assignment.value:
+        return exp.Select()
+    return parsing.parse(f"select ({assignment.value})", dialect)
+
+
+def declare(context: Context, assignment: Assignment, select: exp.Expr) -> None:
+    """`select` is its `parsed_value`."""
     type_, value = "", None
-    if assignment.is_parameter:
-        context.variables.positional.append(assignment.name)
     if borrowed := re.fullmatch(r"(?i)(.+)\.(\w+) ?% ?type", assignment.type):
         type_ = context.tables.get(exp.to_table(borrowed[1])).shape.column(borrowed[2]).type
     elif assignment.type:
@@ -28,7 +35,8 @@ def declare(context: Context, assignment: Assignment) -> None:
         type_ = context.definitions.type_of(cast.args["to"])
         context.variables.declared_as[assignment.name] = cast.args["to"]
     if assignment.value:
-        select = parsing.parse(f"select ({assignment.value})", context.dialect)
+        if any(map(sequences.name_drawn_from, select.walk())):
+            raise Error(sequences.ONLY_INSERTED)
         value = select.expressions[0]
         value = value.this if isinstance(value, exp.Paren) else value
     _assign(context, assignment.name, value, type_, is_parameter=assignment.is_parameter)
@@ -77,9 +85,10 @@ def select_into(context: Context, query: exp.Select, names: list[str]) -> None:
 def _assign_together(context: Context, values: dict[str, exp.Expr]) -> None:
     """Each value sees the variables as they were before the statement."""
     kinds = (exp.Column, exp.Parameter, exp.Placeholder)
-    mentioned = {node.name.lower() for value in values.values() for node in value.find_all(*kinds)}
+    nodes = (node for value in values.values() for node in value.find_all(*kinds))
+    mentioned = {context.variables.named(node.name) for node in nodes}
     held = [name for name in list(values)[:-1] if name in mentioned]
-    new_names = {name: sql.unused(f"new_{name}", {*context.variables.declared}) for name in held}
+    new_names = {name: unused(f"new_{name}", {*context.variables.declared}) for name in held}
     for name, value in values.items():
         _assign(context, new_names.get(name, name), value)
     for name, new_name in new_names.items():
@@ -92,11 +101,11 @@ def names_set_by(query: exp.Expr) -> list[str]:
     return [each.this.name.lower() for each in sets if isinstance(each.this, exp.Parameter)]
 
 
-def select_setting(context: Context, query: exp.Select) -> None:
+def select_setting(context: Context, query: exp.Select, names: list[str]) -> None:
     """T-SQL's `select @a = x from t`, which leaves @a alone if there is no row."""
-    names = names_set_by(query)
     query.set("expressions", [each.expression for each in query.selects])
-    read = {node.name.lower() for each in query.selects for node in each.find_all(exp.Parameter)}
+    nodes = (node for each in query.selects for node in each.find_all(exp.Parameter))
+    read = {context.variables.named(node.name) for node in nodes}
     is_ordered = query.args.get("order") and not query.args.get("limit")
     if query.args.get("from_") and (is_ordered or read.intersection(names)):
         raise Error("It sets a variable once for each row, as a loop would.")

@@ -37,6 +37,11 @@ class Context:
         self.actions: list[Action] = []
         self.statement = Statement(0, "")
 
+    def enter(self, statement: Statement, index: int) -> None:
+        self.statement, self.flow.statement = statement, index
+        self.tables.schema = statement.schema or self.tables.schema
+        self.variables.scope = statement.scope
+
     def prepared(self, tree: exp.Expr) -> tuple[exp.Expr, bool]:
         """The tree in DuckDB's dialect, and whether its author's own text would run as it is."""
         is_renamed = self.tables.resolve(tree)

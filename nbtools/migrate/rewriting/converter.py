@@ -1,9 +1,8 @@
 """Go through the statements in order, turning each into steps and into its native twin."""
 
 import contextlib
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
@@ -11,12 +10,25 @@ from sqlglot.errors import SqlglotError
 from nbtools.engines.base import Engine
 from nbtools.errors import Error
 from nbtools.migrate.reading import parsing
-from nbtools.migrate.reading.statements import Statement
+from nbtools.migrate.reading.statements import Assignment, Statement
 from nbtools.migrate.rewriting import assignments, creation, ddl, writes
 from nbtools.migrate.rewriting.context import Context
 from nbtools.migrate.rewriting.names import keep_databases_apart
 from nbtools.migrate.rewriting.unused import excuse_unused_variables
 from nbtools.migrate.tables import Catalog, define_macros
+
+
+class _Parsed(NamedTuple):
+    """A statement, with trees for as much of it as could be parsed."""
+
+    statement: Statement
+    tree: exp.Expr | None
+    into: list[str]  # the variables that its select sets
+    values: dict[Assignment, exp.Expr]
+
+    @property
+    def trees(self) -> list[exp.Expr]:
+        return [*self.values.values(), *filter(None, [self.tree])]
 
 
 def convert(
@@ -30,42 +42,44 @@ def convert(
 ) -> Context:
     """Convert what can be. Each other statement gets the reason in its `refused`."""
     declared = {each.name for statement in statements for each in statement.assignments}
-    parsed: dict[int, exp.Expr] = {}
-    into: dict[int, list[str]] = {}
-    for index, statement in enumerate(statements):
-        if statement.sql:
-            with _reporting(statement):
-                text, into[index] = parsing.without_into(statement.sql, dialect, declared)
-                parsed[index] = parsing.parse(text, dialect)
-    keep_databases_apart(parsed.values(), catalog, _home_names(statements, dialect))
-    context = Context([*parsed.values()], dialect, catalog, scratch, declared, vars)
-    if any(tree.find(exp.Anonymous) for tree in parsed.values()):  # listing them takes a while
+    script = [_parse(statement, dialect, declared) for statement in statements]
+    by_database = [(each.statement.database, each.trees) for each in script]
+    keep_databases_apart(by_database, catalog, dialect)
+    trees = [tree for each in script for tree in each.trees]
+    context = Context(trees, dialect, catalog, scratch, declared, vars)
+    if any(tree.find(exp.Anonymous) for tree in trees):  # listing them takes a while
         context.macros = catalog.macros()
         define_macros(scratch, context.macros)
-    for index, statement in enumerate(statements):
-        context.statement, context.flow.statement = statement, index
-        context.tables.schema = statement.schema or context.tables.schema
+    for index, (statement, tree, into, values) in enumerate(script):
+        context.enter(statement, index)
         unknown = [*statement.forgets]
         for assignment in statement.assignments:
             unknown.append(assignment.name)
+            if assignment in values:
+                with _reporting(statement):
+                    assignments.declare(context, assignment, values[assignment])
+                    unknown.pop()
+        if tree:
             with _reporting(statement):
-                assignments.declare(context, assignment)
-                unknown.pop()
-        if tree := parsed.pop(index, None):
-            into[index] += assignments.names_set_by(tree) if dialect == "tsql" else []
-            with _reporting(statement):
-                _convert(context, tree, into[index], soft_delete=soft_delete)
-        statement.forgets = unknown + (into.get(index, []) if statement.refused else [])
+                _convert(context, tree, into, soft_delete=soft_delete)
+        statement.forgets = unknown + (into if statement.refused else [])
         for name in statement.forgets:
             context.variables.forget(name, statement.line)
     excuse_unused_variables(statements, dialect)
     return context
 
 
-def _home_names(statements: Sequence[Statement], dialect: str) -> set[str] | None:
-    """What T-SQL's USE calls the current database. Elsewhere any name may be the current one's."""
-    uses = (re.fullmatch(r"(?i)use\s+\[?(.+?)\]?", each.text) for each in statements)
-    return {use[1].lower() for use in uses if use} if dialect == "tsql" else None
+def _parse(statement: Statement, dialect: str, declared: set[str]) -> _Parsed:
+    tree, into, values = None, list[str](), {}
+    for assignment in statement.assignments:
+        with _reporting(statement):
+            values[assignment] = assignments.parsed_value(assignment, dialect)
+    if statement.sql:
+        with _reporting(statement):
+            text, into = parsing.without_into(statement.sql, dialect, {*declared, *statement.scope})
+            tree = parsing.parse(text, dialect)
+            into += assignments.names_set_by(tree) if dialect == "tsql" else []
+    return _Parsed(statement, tree, [*map(statement.variable, into)], values)
 
 
 @contextlib.contextmanager
@@ -95,7 +109,7 @@ def _convert(context: Context, tree: exp.Expr, into: list[str], *, soft_delete: 
         for node in tree.expressions:
             writes.truncate(context, context.tables.get(node))
     elif isinstance(tree, exp.Select) and into and context.dialect == "tsql":
-        assignments.select_setting(context, tree)
+        assignments.select_setting(context, tree, into)
     elif isinstance(tree, exp.Select) and into:
         assignments.select_into(context, tree, into)
     elif isinstance(tree, exp.Query) and not tree.find(exp.Into) and not into:

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from nbtools.dialects.mends.statements import NO_KEYS_ENFORCED
 from nbtools.engines.relation import quote
 from nbtools.errors import Error
+from nbtools.migrate.naming import plain_name
 from nbtools.migrate.reading import trees
 from nbtools.migrate.rewriting import dml, merge, sequences, sql
 from nbtools.migrate.rewriting.flow import Flow, Table, Write
@@ -114,7 +116,7 @@ class Definitions:
 
     @property
     def _enforces_keys(self) -> bool:
-        return self.tables.dialect not in ("snowflake", "bigquery")
+        return self.tables.dialect not in NO_KEYS_ENFORCED
 
     def _note_references(self, item: exp.Expr) -> None:
         for reference in item.find_all(exp.Reference) if self._enforces_keys else ():
@@ -179,7 +181,7 @@ def numbering(key: str, shape: Shape, last: dict[str, int] | None = None) -> str
         if column.counter:
             first, step = column.counter
             start = (last or {}).get(column.name, first - step) + step
-            sequence = sql.plain_name(f"{key} {column.name} {start} {step}")
+            sequence = plain_name(f"{key} {column.name} {start} {step}")
             alter = f"alter table {quote(key)} alter {quote(column.name)}"
             statements += [
                 f"{alter} drop default",

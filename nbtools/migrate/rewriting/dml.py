@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from nbtools.dialects.joined_writes import all_of, condition_of, joined_tables
 from nbtools.errors import Error
+from nbtools.migrate.naming import unused
 from nbtools.migrate.reading.trees import ROWID
 from nbtools.migrate.rewriting import sql
 from nbtools.migrate.rewriting.flow import Flow, Step, Table, Write
@@ -283,8 +284,8 @@ def updated_from(
 ) -> exp.Select:
     """The target's rows with new values, which are computed from a row that `match` finds."""
     taken = {name.lower() for name in [*table.shape.names, target.alias]}
-    changes, flag = sql.unused("changes", taken), sql.unused("is_match", taken)
-    new_names = {name: sql.unused(f"new_{name}", taken) for name in values}
+    changes, flag = unused("changes", taken), unused("is_match", taken)
+    new_names = {name: unused(f"new_{name}", taken) for name in values}
     found = [sql.named(value, new_names[name]) for name, value in values.items()]
     match.set("expressions", [sql.named(exp.true(), flag)] * keeps_unmatched + found)
     is_match = sql.column(flag, changes) if keeps_unmatched else None

@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import Relation, quote
+from nbtools.migrate.naming import plain_name
 from nbtools.migrate.rewriting import sql, style
 from nbtools.migrate.tables import Column, Input, Shape
 
@@ -86,7 +87,7 @@ class Table:
 
     @property
     def stem(self) -> str:
-        return sql.plain_name(self.relation.identifier)
+        return plain_name(self.relation.identifier)
 
 
 class Flow:

@@ -9,6 +9,7 @@ from graphlib import TopologicalSorter
 from textwrap import indent
 from typing import Any
 
+from nbtools.migrate.naming import plain_name, unused
 from nbtools.migrate.reading.statements import Statement
 from nbtools.migrate.rewriting import sql, style
 from nbtools.migrate.rewriting.flow import SLOT, Flow, Step, Table, body, filled_parts
@@ -96,17 +97,17 @@ class Layout:
     def _name(self, taken: set[str]) -> None:
         stems = [table.stem for table in self.outputs]
         for table, model in self.outputs.items():
-            name = table.stem if stems.count(table.stem) == 1 else sql.plain_name(table.key)
+            name = table.stem if stems.count(table.stem) == 1 else plain_name(table.key)
             is_taken = name in taken or (table.input is not None and table.input.key == table.key)
-            model.name = sql.unused(f"{name}_final" if is_taken else name, taken)
+            model.name = unused(f"{name}_final" if is_taken else name, taken)
         for model in self.models:
             if not model.name:
-                model.name = sql.unused(self._intermediate_name(model), taken)
+                model.name = unused(self._intermediate_name(model), taken)
             self._names[model.result] = f"{{{{ ref('{model.name}') }}}}"
             in_use = set(self.flow.inner_names)
             for step in model.ctes:
                 name = step.name if sql.spelled(step.name) == step.name else f"{step.name}_rows"
-                self._names[step] = sql.unused(name, in_use)
+                self._names[step] = unused(name, in_use)
 
     def _intermediate_name(self, model: Model) -> str:
         """A temporary table lends its name: after `stg_` if it reads no other model."""

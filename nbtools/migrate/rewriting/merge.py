@@ -197,7 +197,7 @@ def _apply(
                 match = sql.select([], source, matches)
                 query = dml.updated_from(flow, table, target, values, match, keeps_unmatched=False)
         else:
-            is_hit = exp.and_(exp.Not(this=sql.exists(source, on)), clause.condition)
+            is_hit = exp.and_(exp.Not(this=sql.exists(source, on)), all_of(clause.condition))
             values = dml.typed(flow, table, clause.values, [target], clause.condition)
             stays.append(sql.not_true(is_hit))
             query = dml.updated_in_place(flow, table, target, values, None).where(is_hit)

@@ -9,6 +9,7 @@ from nbtools.dialects import translation
 from nbtools.dialects.names import defining_cte, table_name
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error, did_you_mean
+from nbtools.migrate.naming import plain_name
 from nbtools.migrate.reading import trees
 from nbtools.migrate.rewriting import sql
 from nbtools.migrate.rewriting.flow import Flow, Step, Table
@@ -22,22 +23,29 @@ def written_as(node: exp.Table) -> tuple[str, str]:
 
 
 def keep_databases_apart(
-    script: Iterable[exp.Expr], catalog: Catalog, home_names: set[str] | None
+    script: Iterable[tuple[str, list[exp.Expr]]], catalog: Catalog, dialect: str
 ) -> None:
-    """Databases fold into the local one, but namesakes in two of them each get a schema."""
-    namesakes: dict[tuple[str, str], list[exp.Table]] = defaultdict(list)
-    for tree in script:
-        for node in trees.named_tables(tree):
-            namesakes[written_as(node)].append(node)
+    """Databases fold into the local one, but namesakes in two of them each get a schema.
+
+    The script is, for each statement, the database that it turns to, if any, and its trees.
+    """
+    namesakes: dict[tuple[str, str], list[tuple[str, exp.Table]]] = defaultdict(list)
+    current = ""
+    for chosen, statement in script:
+        current = chosen or current
+        for node in (node for tree in statement for node in trees.named_tables(tree)):
+            if table_name(node)[0] not in "#@":
+                namesakes[written_as(node)].append((node.catalog.lower() or current, node))
     engine = catalog.engine
-    for (schema, name), nodes in namesakes.items():
-        away = [node for node in nodes if node.catalog.lower() not in {"", *(home_names or ())}]
-        is_also_at_home = home_names is not None and len(away) < len(nodes)
-        if len({node.catalog.lower() for node in away}) + is_also_at_home > 1:
-            for node in away:
-                if not engine.find(engine.relation(name, node.db or None, node.catalog)):
-                    node.set("db", sql.identifier(sql.plain_name(f"{node.catalog} {schema}")))
-                    node.set("catalog", None)
+    for (schema, name), mentions in namesakes.items():
+        # Before any USE, only T-SQL's names of three parts are sure to mean another database.
+        databases = {database for database, _ in mentions if database or dialect == "tsql"}
+        for database, node in mentions if len(databases) > 1 else ():
+            if database and engine.find(engine.relation(name, node.db or None, database)):
+                node.set("catalog", sql.identifier(database))
+            elif database and database != current:
+                node.set("db", sql.identifier(plain_name(f"{database} {schema}")))
+                node.set("catalog", None)
 
 
 class Tables:
@@ -201,7 +209,7 @@ class Tables:
                 if cte.alias_column_names or len(outside) < len(readers[id(cte)]):
                     query = sql.select([exp.Star()], exp.Table(this=cte.args["alias"].this.copy()))
                     query.set("with_", exp.With(expressions=[cte.copy()], recursive=is_recursive))
-                step = self.flow.select(sql.plain_name(cte.alias), query, owner)
+                step = self.flow.select(plain_name(cte.alias), query, owner)
                 for node in outside:
                     point(node, step)
         return tree

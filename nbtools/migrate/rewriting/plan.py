@@ -23,8 +23,6 @@ from nbtools.migrate.rewriting.variables import Parameter
 from nbtools.migrate.tables import Catalog, Input
 from nbtools.results.migration import Conversion, Status
 
-MOST_STATEMENTS = 5000
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -46,9 +44,6 @@ def rewrite(
     statements = split(script, dialect)
     if not statements:
         raise Error("The script holds no statement.")
-    if len(statements) > MOST_STATEMENTS:
-        message = f"The script has more than {MOST_STATEMENTS:,} statements."
-        raise Error(message, hint="Split it, and load any rows that it lists as seeds.")
     with contextlib.closing(connect(":memory:")) as scratch:
         context = convert(statements, dialect, catalog, scratch, soft_delete=soft_delete, vars=vars)
         finals = _final_states(context)

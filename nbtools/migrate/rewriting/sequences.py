@@ -13,6 +13,7 @@ from nbtools.migrate.tables import Column
 # When the script itself is run, one sequence stands for all; it starts clear of stored keys.
 _NATIVE = "nbtools_new_rows"
 CREATION = f"create sequence if not exists {_NATIVE} start {10**9}"
+ONLY_INSERTED = "A sequence is converted only where its value is inserted as it is."
 _COUNTER = "nbtools counter"  # in a node's meta: its sequence's first value and step
 
 
@@ -37,7 +38,7 @@ def standardize(table: Table, tree: exp.Expr, known: Mapping[str, tuple[int, int
     stored = [value for _, value, _ in _inserted(table, tree)]
     for node in list(filter(name_drawn_from, tree.walk())):
         if not any(node is value for value in stored):
-            raise Error("A sequence is converted only where its value is inserted as it is.")
+            raise Error(ONLY_INSERTED)
         call = exp.Anonymous(this="nextval", expressions=[exp.Literal.string(_NATIVE)])
         call.meta[_COUNTER] = known.get(name_drawn_from(node), (1, 1))
         node.replace(call)

@@ -32,12 +32,6 @@ def spelled(name: str) -> str:
     return identifier(name).sql("duckdb")
 
 
-def plain_name(name: str) -> str:
-    """A name fit for a model, its file and a CTE."""
-    words = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:100] or "model"
-    return f"t_{words}" if words[0].isdigit() else words
-
-
 def column(name: str, table: str = "") -> exp.Column:
     return exp.Column(this=identifier(name), table=identifier(table) if table else None)
 
@@ -131,13 +125,3 @@ def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
     if isinstance(condition, exp.And):
         return [each for part in condition.flatten(unnest=False) for each in conjuncts(part)]
     return [] if condition is None else [condition]
-
-
-def unused(name: str, taken: set[str]) -> str:
-    """The name, numbered if need be; it then counts as taken."""
-    free, number = name, 1
-    while free.lower() in taken:
-        number += 1
-        free = f"{name}_{number}"
-    taken.add(free.lower())
-    return free

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from nbtools.dialects.tokens import code_tokens
 from nbtools.errors import Error
 from nbtools.migrate.reading import parsing
@@ -26,7 +24,7 @@ def excuse_unused_variables(statements: Sequence[Statement], dialect: str) -> No
         values = [each.value for each in statement.assignments if each.name in needed]
         if values or statement.sql:
             tokens = code_tokens(" ".join([statement.sql, *values]), dialect)
-            needed.update(variable_name(token.text.strip("'")) for token in tokens)
+            needed.update(statement.variable(variable_name(t.text.strip("'"))) for t in tokens)
             needed.add(statement.guard)
 
 
@@ -34,9 +32,8 @@ def _only_computes(statement: Statement, dialect: str) -> bool:
     """A Postgres function may write, and so may text that cannot be parsed."""
     try:
         values = [each.value for each in statement.assignments if each.value]
-        trees = [parsing.parse(f"select ({value})", dialect) for value in values]
+        calls = any(parsing.may_write(f"select ({value})", dialect) for value in values)
     except Error, RecursionError:
         return False
     words = {token.word for token in code_tokens(statement.text, dialect)}
-    calls = dialect == "postgres" and any(tree.find(exp.Anonymous) for tree in trees)
     return not calls and words.isdisjoint(WRITES)

@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from nbtools.engines.relation import quote
 from nbtools.errors import Error
+from nbtools.migrate.naming import plain_name
 from nbtools.migrate.reading import trees
 from nbtools.migrate.reading.declarations import variable_name
 from nbtools.migrate.rewriting import sql
@@ -19,6 +20,7 @@ from nbtools.migrate.rewriting.names import Tables
 from nbtools.migrate.tables import Column
 
 _MARK = "variable: "
+_UNSCOPED = "nbtools unscoped"  # in a node's meta
 _ROW_COUNTS = ("sqlrowcount", "sqlfound", "sqlnotfound", "found")
 _WHOLE_NUMBERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 
@@ -41,7 +43,10 @@ class _Variable:
 
 
 def reference(name: str) -> exp.Expr:
-    return exp.Anonymous(this="getvariable", expressions=[exp.Literal.string(name)])
+    """The variable of that name, whatever the name means in the statement at hand."""
+    call = exp.Anonymous(this="getvariable", expressions=[exp.Literal.string(name)])
+    call.meta[_UNSCOPED] = True
+    return call
 
 
 def _is_reference(node: exp.Expr) -> bool:
@@ -62,7 +67,7 @@ class Variables:
         self.given = {name.lower(): value for name, value in given.items()}
         self.parameters: dict[str, Parameter] = {}
         self.declared_as: dict[str, exp.DataType] = {}  # in the script's dialect
-        self.positional: list[str] = []
+        self.scope: Mapping[str, str] = {}  # that of the statement at hand
         self.undeclared: list[str] = []  # SQL that sets those which the script never declares
         self._current: dict[str, _Variable] = {}
         self._unknown: dict[str, int] = {}  # the line that set each to what no model can follow
@@ -110,23 +115,32 @@ class Variables:
             raise Error("It depends on a variable or a condition that could not be converted.")
         return self._current[name].value.copy()
 
+    def named(self, written: str) -> str:
+        """The variable that a name in the statement at hand stands for."""
+        return self.scope.get(written.lower(), written.lower())
+
     def _name(self, node: exp.Expr, columns: Mapping[str, str]) -> str:
+        """The variable that a node reads, if it reads one."""
+        dialect = self.tables.dialect
         if isinstance(node, exp.Anonymous):
-            return node.expressions[0].name.lower() if _is_reference(node) else ""
+            name = node.expressions[0].name if _is_reference(node) else ""
+            return name if node.meta.get(_UNSCOPED) else self.named(name)
         if isinstance(node, exp.Column):
             name = node.name.lower()
             if name[:1] == "$" and not node.this.args.get("quoted"):
-                return variable_name(name)
-            is_shadowed = node.table or name in columns or _is_alias(node, self.tables.dialect)
-            if name in _ROW_COUNTS and not is_shadowed and name not in self.declared:
+                return self.named(variable_name(name))
+            is_shadowed = node.table or name in columns or _is_alias(node, dialect)
+            is_declared = self.named(name) in self.declared and not name.isdigit()
+            if name in _ROW_COUNTS and not is_shadowed and not is_declared:
                 raise Error(f"{node.name} has no counterpart in a model.")
-            has_bare_names = self.tables.dialect not in ("duckdb", "tsql")
-            return name if has_bare_names and name in self.declared and not is_shadowed else ""
+            has_bare_names = dialect not in ("duckdb", "tsql")
+            return self.named(name) if has_bare_names and is_declared and not is_shadowed else ""
         if isinstance(node.this, exp.Parameter) or not node.name or node.name == "?":
-            raise Error(f"{node.sql(self.tables.dialect)} has no counterpart in a model.")
-        if node.name.isdigit():
-            return dict(enumerate(self.positional, 1)).get(int(node.name), f"argument_{node.name}")
-        return node.name.lower()
+            raise Error(f"{node.sql(dialect)} has no counterpart in a model.")
+        if not node.name.isdigit():
+            return self.named(node.name)
+        is_column = dialect == "snowflake" and isinstance(node, exp.Parameter)  # as in `select $1`
+        return "" if is_column else self.scope.get(node.name, f"argument_{node.name}")
 
     def _declare_by_use(self, name: str, node: exp.Expr, columns: Mapping[str, str]) -> None:
         """A parameter that the script never declares takes the type of the column beside it."""
@@ -185,7 +199,7 @@ class Variables:
 
     def _computed(self, name: str, type_: str, value: exp.Expr) -> exp.Expr:
         query = sql.select([sql.named(value, name)])
-        step = self.flow.select(sql.plain_name(name), query, None, [Column(name, type_)])
+        step = self.flow.select(plain_name(name), query, None, [Column(name, type_)])
         return exp.Subquery(this=sql.select([sql.column(name)], sql.table(step.slot)))
 
     def _var(
