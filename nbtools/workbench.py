@@ -54,6 +54,7 @@ class Workbench:
         self.workspace.sync((), [k for k, d in self.workspace.definitions.items() if not d.in_cell])
         self.release()
         self.folder, self._database = folder, folder.database
+        self._is_closed = False
         self.workspace.retarget(folder.target)
         folder.refresh(self.workspace)
 
@@ -61,17 +62,17 @@ class Workbench:
         """Build in another database from now on. The definitions stay."""
         engine = engines.connect(database)
         self.release()
+        if self.folder:
+            try:
+                self.folder.configure(engine)
+            except BaseException:  # or the next command would run without the profile's settings
+                engine.close()
+                raise
         is_file = isinstance(database, str | os.PathLike) and os.path.isfile(database)  # noqa: PTH113
         self._database = Path(database).resolve() if is_file else database
         self._link, self._is_closed = (engine, Ledger(engine)), False
-        target: Mapping[str, Any] = {
-            "name": "dev",
-            "schema": engine.default_schema,
-            "profile_name": "notebook",
-        }
-        if self.folder:
-            target = self.folder.target
-            self.folder.configure(engine)
+        own = {"name": "dev", "schema": engine.default_schema, "profile_name": "notebook"}
+        target: Mapping[str, Any] = self.folder.target if self.folder else own
         target = {"threads": 1, **target, "type": engine.dialect, "database": engine.database}
         self.workspace.retarget({"target_name": target["name"], **target})
 

@@ -57,5 +57,5 @@ def _detected(data: bytes) -> str:
         data, max_bytes=len(data) + 1, include_encodings=_RECOGNISED, compat_names=False
     )
     if found["encoding"] is None:
-        raise UnicodeError("it is not text")
+        raise UnicodeError("its control characters are not those of text")
     return found["encoding"]

@@ -123,6 +123,14 @@ def test_the_profile_gives_the_database_schema_settings_and_attachments(shop, mo
     assert (folder / "shop.duckdb").exists()
 
 
+def test_a_profile_that_cannot_be_applied_fails_every_time(shop):
+    output = "{type: duckdb, path: shop.duckdb, settings: {default_order: sideways}}"
+    with nbtools.Project.open(shop({**profile(output), "models/a.sql": "select 1"})) as project:
+        for _ in range(2):
+            with pytest.raises(nbtools.Error, match=r"profiles\.yml"):
+                project.run()
+
+
 @pytest.mark.parametrize(
     "files",
     [
