@@ -21,7 +21,7 @@ from nbtools.inputs.stopping import columns_of, scan
 _LARGEST_VALUE = 2**32 - 1  # DuckDB's limit
 _ENVELOPES = ("data", "results", "records", "rows", "value")  # where an API's answer has its rows
 # A UUID would lose its capitals, and a column of type "NULL" would refuse the next batch.
-_TO_BE_TEXT = re.compile(r'(UUID|"NULL")(?=[,)\[]|$)')
+_TO_BE_TEXT = re.compile(r'(UUID|"NULL")(?=[,)\[]|$)|"[^"]*"')  # not within a quoted name
 
 
 def read_json(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
@@ -48,9 +48,14 @@ def _objects(file: str) -> tuple[str, dict[str, str]]:
         " field_appearance_threshold = 0, map_inference_threshold = -1)"
     )
     found = columns_of(source)
-    if list(found) == ["json"]:  # its values are not objects
+    names = set(map(str.lower, found))
+    # It cannot be told the types of values that are no objects, nor of an `A` that it named A_1.
+    if names == {"json"} or any(f"{name}_1" in names for name in names):
         return source, found
-    kinds = {name: _TO_BE_TEXT.sub("VARCHAR", kind) for name, kind in found.items()}
+    kinds = {
+        name: _TO_BE_TEXT.sub(lambda match: "VARCHAR" if match[1] else match[0], kind)
+        for name, kind in found.items()
+    }
     columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in kinds.items())
     return f"read_json({file}, format = 'auto', records = true, columns = {{{columns}}})", kinds
 

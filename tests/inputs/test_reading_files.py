@@ -305,6 +305,7 @@ JSON_COLUMNS = {  # the values, the type, and the last value as loaded
     "a mixture": ([1, [2]], "JSON", "[2]"),
     "uuid": ([UUID], "VARCHAR", UUID),
     "inner uuid": ([{"UUID": UUID}], "STRUCT(UUID VARCHAR)", {"UUID": UUID}),
+    "a name like a type": ([{"id (UUID)": 1}], 'STRUCT("id (UUID)" BIGINT)', {"id (UUID)": 1}),
     "nothing yet": ([None], "VARCHAR", None),
 }
 
@@ -314,6 +315,10 @@ def test_json_keeps_every_value(write, values, kind, last):
     content = "\n".join(json.dumps({"id": 1, "v": value}) for value in values)
     columns, rows = load(write(content, "a.jsonl"))
     assert (columns[1], len(rows), rows[-1][1]) == (f"v {kind}", len(values), last)
+
+
+def test_json_keys_that_differ_in_case_are_both_kept(write):
+    assert load(write('[{"a": 1}, {"A": 2}]', "a.json"))[1] == [(1, None), (None, 2)]
 
 
 def test_options_settle_what_json_cannot(write):
