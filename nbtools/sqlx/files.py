@@ -12,6 +12,7 @@ from nbtools.inputs.encoding import read_origin
 from nbtools.inputs.stamps import CLOCK_TICK_NS, Stamp
 from nbtools.inputs.yaml_text import read_yaml
 from nbtools.sqlx import SETTINGS_FILES
+from nbtools.sqlx.modules import is_definition, is_global
 from nbtools.sqlx.settings import Settings, read_settings
 
 MAX_MEGABYTES = 64
@@ -53,10 +54,12 @@ class WorkspaceReader:
     def _readable(self, paths: list[str]) -> Iterator[Origin]:
         """A file that may never be required, such as a sample of data, need not be text."""
         for path in paths:
+            # relative_to() would take longer than reading the file.
+            label = path.removeprefix(str(self._folder)).lstrip(os.sep).replace(os.sep, "/")
             try:
-                yield _read(self._folder, path)
+                yield read_origin(Path(path), label)
             except Error:
-                if path.endswith((".sqlx", ".js", ".sql", "actions.yaml", *SETTINGS_FILES)):
+                if is_definition(label) or is_global(label) or label in SETTINGS_FILES:
                     raise
 
     def _parsed(self, origins: list[Origin]) -> WorkspaceFiles:
@@ -101,16 +104,12 @@ def _files_under(
 
 
 def _dependencies(folder: Path, manifest: Path) -> list[str]:
-    content = _parse_json(_read(folder, str(manifest))) if manifest.is_file() else {}
+    label = manifest.relative_to(folder).as_posix()
+    content = _parse_json(read_origin(manifest, label)) if manifest.is_file() else {}
     names = content.get("dependencies") if isinstance(content, dict) else None
     if not isinstance(names, dict):
         return []
     return [name for name in names if not name.startswith("@dataform/")]
-
-
-def _read(folder: Path, path: str) -> Origin:
-    label = path.removeprefix(str(folder)).lstrip(os.sep)  # relative_to() is slower than reading
-    return read_origin(Path(path), label.replace(os.sep, "/"))
 
 
 def _parse_json(origin: Origin) -> Any:

@@ -74,7 +74,7 @@ class SqlxFile(NamedTuple):
 
 
 def lex(origin: Origin) -> SqlxFile:
-    """Read SQLX as Dataform does: `#` starts no comment, and backticks quote nothing."""
+    """Read SQLX as Dataform 3.0 does: `#` starts no comment, and backticks quote nothing."""
     if len(origin.text) > MAX_CHARACTERS:
         raise Error(f"SQLX may be {MAX_CHARACTERS:,} characters long at most.", origin=origin)
     return _Lexer(origin).read()
@@ -116,11 +116,10 @@ class _Lexer:
                 parts.append(Text(before.text.rstrip(" \t"), before.line, before.start))
                 section.statements.append([])
             elif token.startswith("--"):
-                self.comment(parts, start, position)
+                continue
             elif token == "/*":
                 if position <= self.last_comment_end:
                     position = self.text.index("*/", position) + 2
-                    self.comment(parts, start, position)
             elif token in _IN_STRING:
                 position = self.string(parts, token, position)
             else:
@@ -145,14 +144,6 @@ class _Lexer:
         else:
             label = tuple(re.findall(r'"(.+?)"', opening))
             self.blocks[name, *label] = self.section(name, _IN_BLOCK, label)
-
-    def comment(self, parts: Statement, start: int, end: int) -> None:
-        """Dataform reads a comment's backslashes, unlike the rest of the SQL, as JavaScript."""
-        if self.text.find("\\", start, end) >= 0:
-            parts.append(self.take(start))
-            comment = self.take(end)
-            quoted = comment.text.replace("`", "\\`").replace("${", "\\${")
-            parts.append(Code(f"`{quoted}`", comment.line, start, end))
 
     def string(self, parts: Statement, quote: str, position: int) -> int:
         """Collect a SQL string's placeholders, and return the offset after it."""

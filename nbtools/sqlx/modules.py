@@ -35,15 +35,30 @@ class Module(NamedTuple):
 
 
 def is_definition(path: str) -> bool:
-    return path.startswith("definitions/") and path.endswith((".sqlx", ".js", "/actions.yaml"))
+    return _is_in("definitions", path) and path.endswith((".sqlx", ".js", "/actions.yaml"))
 
 
 def is_global(path: str) -> bool:
-    return path.startswith("includes/") and path.endswith(".js") and path.count("/") == 1
+    return _is_in("includes", path) and path.endswith(".js") and path.count("/") == 1
+
+
+def _is_in(folder: str, path: str) -> bool:
+    """Dataform passes over hidden files, such as Jupyter's checkpoints."""
+    return path.startswith(f"{folder}/") and "/." not in path
 
 
 @lru_cache(maxsize=4096)
 def as_module(path: str, origin: Origin) -> Module:
+    try:
+        return _module(path, origin)
+    except Error as error:
+        if is_definition(path):
+            raise
+        throw = f"throw new Error({json.dumps(error.message)});"  # if it is ever required
+        return _joined(origin, [Code(throw, error.line or origin.first_line)])
+
+
+def _module(path: str, origin: Origin) -> Module:
     file = PurePosixPath(path)
     if file.suffix == ".sqlx":
         return _sqlx_module(file.stem, origin)
@@ -56,11 +71,7 @@ def as_module(path: str, origin: Origin) -> Module:
         return Module(origin, f"exports.{key} = {json.dumps(origin.text)};")
     if is_definition(path):
         return _actions_module(read_yaml(origin), origin)
-    try:
-        return Module(origin, f"exports.asJson = {as_json(read_yaml(origin))};")
-    except Error as error:  # which matters only if something requires the file
-        throw = f"throw new Error({json.dumps(error.message)});"
-        return _joined(origin, [Code(throw, error.line or origin.first_line)])
+    return Module(origin, f"exports.asJson = {as_json(read_yaml(origin))};")
 
 
 def as_json(content: Any) -> str:

@@ -1,4 +1,4 @@
-"""Each case's `expect` was recorded from Dataform 3's compiler."""
+"""Each case's `expect` was recorded from Dataform 3.0; lexing_comment_escapes, from 3.5."""
 
 from pathlib import Path
 

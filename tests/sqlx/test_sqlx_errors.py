@@ -166,3 +166,9 @@ def test_dates_in_yaml_reach_javascript_as_text(workspace):
     text = "${JSON.stringify(require('./days.yaml').asJson)}"
     [action] = actions_of(workspace({A: text, "definitions/days.yaml": "2024-01-01: [2024-01-02]"}))
     assert action.full.statements[0].text == '{"2024-01-01":["2024-01-02"]}'
+
+
+def test_hidden_files_define_nothing(workspace):
+    hidden = ["definitions/.ipynb_checkpoints/a-checkpoint.sqlx", "definitions/._a.sqlx"]
+    folder = workspace({A: "select 1"} | dict.fromkeys([*hidden, "includes/._f.js"], "${"))
+    assert [action.path for action in actions_of(folder)] == [A]

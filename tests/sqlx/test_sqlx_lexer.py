@@ -16,6 +16,7 @@ PIECES = {  # what is written, and the SQL that it must become
     '"a ${"b"} js { c"': '"a b js { c"',
     "'''a'\n---\n${3}'''": "'''a'\n---\n3'''",
     "-- it's ${no} config {\n": "-- it's ${no} config {\n",
+    "-- '\\n' C:\\users\n": "-- '\\n' C:\\users\n",
     '/* "\n---\n${no} */': '/* "\n---\n${no} */',
     "${'}' + \"{\"}": "}{",
     "${`a${`}`}\\``}": "a}`",

@@ -12,5 +12,5 @@ expect:
       type: table
       query: |2
 
-        select 1 -- C:dir \ `x` ${no}
-        /* d+ */, '\d' as b
+        select 1 -- C:\dir \\ `x` ${no}
+        /* \d+ */, '\d' as b
