@@ -11,6 +11,8 @@ from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.inputs.yaml_text import read_mapping
 
 _UNTYPABLE = re.compile(r"[\0\ud800-\udfff]")
+# shlex would take a # inside a word for a comment too.
+_BEFORE_COMMENT = re.compile(r"""(?:[^'"#]|(?<=\S)#|'[^']*'|"[^"]*")*+(?=#)""")
 _HELP_WIDTH = 78  # a notebook has no terminal to ask, and asking would slow every start
 
 
@@ -63,7 +65,8 @@ def words(line: str) -> list[str]:
     """As a shell splits them, except that a backslash is itself, as in a Windows path."""
     if found := _UNTYPABLE.search(line):
         raise Error(f"The line holds the character {found[0]!a}, which no name or path can have.")
-    lexer = shlex.shlex(line, posix=True)
+    before_comment = _BEFORE_COMMENT.match(line)
+    lexer = shlex.shlex(before_comment[0] if before_comment else line, posix=True)
     lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
     try:
         return list(lexer)

@@ -33,8 +33,8 @@ def entries(definition: Definition) -> Iterator[Definition]:
         if section in SECTIONS:
             for entry in named_list(listed, section, origin):
                 for name, body in _SPLITTERS.get(section, _whole)(entry, origin):
-                    if definition.in_cell:
-                        _refuse_slips(body, origin)
+                    for described in (entry, body) if definition.in_cell else ():
+                        _refuse_slips(described, origin)
                     yield replace(
                         definition, kind=ENTRY + section, name=name, body=body, path=definition.file
                     )
@@ -66,6 +66,9 @@ def _require_names(listed: Any, what: str, origin: Origin) -> None:
 
 
 def _refuse_slips(entry: dict[str, Any], origin: Origin) -> None:
+    if "external_location" in entry:
+        hint = "Write `meta: {external_location: ...}`."
+        raise _misshapen("external_location is not a property.", "external_location", origin, hint)
     for holder in (entry, *(entry.get("columns") or ())):
         for key in holder.keys() - _KEYS:
             if meant := one_slip_from(str(key), _KEYS):

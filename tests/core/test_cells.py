@@ -199,6 +199,17 @@ def test_a_dollar_word_is_one_argument_and_backslashes_stay(run, shell, tmp_path
     assert rows("one") == rows("two") == [(1,)]
 
 
+def test_a_word_that_starts_with_a_hash_ends_the_line(run, tmp_path):
+    (tmp_path / "a#b #c.csv").write_text("n\n1\n")
+    run("%nb seed a#b' #c.csv' --name one  # it's the first batch")
+    assert rows("one") == [(1,)]
+
+
+def test_an_external_location_in_the_wrong_place_is_refused(project):
+    with pytest.raises(nbtools.Error, match=r"(?s)line 3.*meta:"):
+        project.yaml("sources:\n- name: erp\n  tables: [{name: x, external_location: e.jsonl}]")
+
+
 LINE_SLIPS = {
     "%nb export $folder": "names no Python variable",
     "%nb seed --name rides": "--name needs a file",
