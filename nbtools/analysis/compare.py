@@ -8,6 +8,7 @@ from nbtools import engines
 from nbtools.analysis import diff, scratch
 from nbtools.analysis.drift import stored_model, usable_key
 from nbtools.analysis.drift.volatile import volatile_columns
+from nbtools.analysis.subjects import expose
 from nbtools.errors import Error
 from nbtools.graph.nodes import Node
 from nbtools.results.diff import Diff
@@ -66,7 +67,7 @@ def _built(session: Session, node: Node, samples: Mapping[str, Any]) -> Any:
     try:
         with engine.looking():
             for id, sample in samples.items():
-                places[id] = engine.temp_table(f"select * from {diff.expose(engine, sample)}")
+                places[id] = engine.temp_table(f"select * from {expose(engine, sample)}")
             scratch.build(session.scratch(places, full_refresh=True), node)
             return engine.arrow(f"select * from {places[node.id]}")
     except Error as error:

@@ -1,13 +1,14 @@
 """Comparing any two relations."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from nbtools.analysis import lockstep
-from nbtools.engines import sqltext
+from nbtools.analysis.subjects import KeyParts, expose, key_parts, locate
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import Relation
-from nbtools.errors import Error, did_you_mean
+from nbtools.errors import Error
 from nbtools.graph.nodes import Node
 from nbtools.inputs import frames
 from nbtools.results.diff import Diff
@@ -15,7 +16,7 @@ from nbtools.run.pairing import Pairing
 from nbtools.run.session import Session
 
 
-def diff(session: Session, old: Any, new: Any, key: str | Iterable[str] | None = None) -> Diff:
+def diff(session: Session, old: Any, new: Any, key: KeyParts = None) -> Diff:
     """Each side is a frame, or the name of a node, table, view or frame."""
     engine = session.engine
     copies: list[Relation] = []
@@ -30,36 +31,13 @@ def diff(session: Session, old: Any, new: Any, key: str | Iterable[str] | None =
         return copies[-1]
 
     names = [side if isinstance(side, str) else "a frame" for side in (old, new)]
-    parts = [key] if isinstance(key, str) else list(key or ())
     try:
-        return compare(engine, settled(old), settled(new), parts, title=" → ".join(names))
+        before, after = settled(old), settled(new)
+        parts = key_parts(key, [*engine.columns(before), *engine.columns(after)])
+        return compare(engine, before, after, parts, title=" → ".join(names))
     finally:
         for copy in copies:
             engine.drop(copy)
-
-
-def locate(session: Session, name: str) -> Relation:
-    """The table, view or frame that a user names, as [[database.]schema.]name."""
-    engine = session.engine
-    parts = [token.text.strip('"`') for token in sqltext.tokens(name) if token.text != "."]
-    spellings = [[name], parts[::-1]] if 0 < len(parts) <= 3 else [[name]]
-    places = [engine.relation(*spelling) for spelling in spellings]
-    if len(parts) == 2:
-        places.append(engine.relation(parts[1], database=parts[0]))
-    for place in (engine.temp_relation(name), *places):
-        if found := engine.find(place):
-            return found
-    if session.is_frame(name):
-        return session.expose(name)
-    known = [*(node.name for node in session.graph), *(r.identifier for r in engine.relations())]
-    raise Error(
-        f"There is no model, table or frame named '{name}'.", hint=did_you_mean(name, known)
-    )
-
-
-def expose(engine: Engine, frame: Any) -> Relation:
-    """A frame under a name of ours, for the rest of the command."""
-    return engine.expose(engine.new_temp_relation("frame").identifier, frames.prepare(frame))
 
 
 def _rows_of(session: Session, side: Any) -> Relation | str:
@@ -105,5 +83,6 @@ def compare(
     stored = lockstep.store(engine, pairing, old, new, create)
     relation, counts, unchanged = stored or pairing.store(str(old), str(new), create)
     diff = Diff(engine, relation, pairing.columns, pairing.key, counts, unchanged, title)
+    diff = replace(diff, key_expressions=pairing.key_expressions)
     engine.drop_with(diff, changes)
     return diff

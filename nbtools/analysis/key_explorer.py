@@ -1,6 +1,5 @@
 """Tries keys on some rows. Every hash comes from the SQL that the project's own macro returns."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -85,7 +84,7 @@ class KeyExplorer:
         counts, repeated, colliding = self._census(quoted, recipe)
         causes = self._causes(colliding) if counts.collisions else {}
         fragile = key_advice.fragile_fields(fields)
-        written = [self._written.get(name) or self._spelling(name) for name in names]
+        written = [self._written.get(name) or spelling(engine, name) for name in names]
 
         listed = ", ".join(quoted)
         key, rows, cause, joined = (
@@ -196,16 +195,17 @@ class KeyExplorer:
             name += "_"
         return self._engine.quote(name)
 
-    def _spelling(self, name: str) -> str:
-        """A column's name, in quotes only if the database needs them."""
-        quoted = self._engine.quote(name)
-        if not re.fullmatch(r"[A-Za-z_]\w*", name):
-            return quoted
-        try:
-            self._engine.describe(f"select length({name}) from (select '' as {quoted}) as t")
-        except DatabaseError:
-            return quoted
-        return name
+
+def spelling(engine: Engine, name: str) -> str:
+    """A column's name, in quotes only if the database needs them."""
+    quoted = engine.quote(name)
+    if not name.isidentifier():
+        return quoted
+    try:
+        engine.describe(f"select length({name}) from (select '' as {quoted}) as t")
+    except DatabaseError:
+        return quoted
+    return name
 
 
 def _shape(recipe: Recipe) -> str:

@@ -1,13 +1,12 @@
 """Finds a model's surrogate keys, or tries one out on a table, and changes nothing."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from nbtools.analysis.diff import expose, locate
-from nbtools.analysis.key_explorer import KeyExplorer, Recipe
+from nbtools.analysis.key_explorer import KeyExplorer, Recipe, spelling
 from nbtools.analysis.recorder import choice_among
-from nbtools.engines import sqltext
+from nbtools.analysis.subjects import KeyParts, expose, key_parts, locate
 from nbtools.errors import Error, Origin
 from nbtools.graph.nodes import Node
 from nbtools.inputs import frames
@@ -21,20 +20,14 @@ from nbtools.run.key_sites import Inputs, KeyCall, KeySite, site_over
 from nbtools.run.session import Session
 
 
-def keys(
-    session: Session,
-    subject: Any,
-    fields: str | Sequence[str] | None = None,
-    row: int | None = None,
-) -> Keys:
+def keys(session: Session, subject: Any, fields: KeyParts = None, row: int | None = None) -> Keys:
     """With `fields`, or with no key in the model, the subject is taken as a plain table."""
-    chosen = [field for text in _listed(fields) for field in _split(text)]
     name = subject if isinstance(subject, str) else "frame"
     node = _node_named(session, subject)
     found = None
-    if node and not chosen and node.language == "sql" and node.kind in ("model", "snapshot"):
+    if node and not fields and node.language == "sql" and node.kind in ("model", "snapshot"):
         found = _of_model(session, node)
-    found = found or _of_table(session, subject, name, node, chosen)
+    found = found or _of_table(session, subject, name, node, fields)
     if row is not None:
         for key in found.keys:
             key.row(row)  # a row that is not there fails now, and not while it is shown
@@ -72,20 +65,22 @@ def _sites(
 
 
 def _of_table(
-    session: Session, subject: Any, name: str, node: Node | None, fields: list[str]
+    session: Session, subject: Any, name: str, node: Node | None, given: KeyParts
 ) -> Keys:
     engine = session.engine
     rows, is_fleeting = _rows_of(session, subject, node)
+    whole = Inputs(f"select * from {rows}", engine.describe(f"select * from {rows}"), ())
+    columns = {column.name.lower(): column.name for column in whole.columns}
+    fields = [
+        spelling(engine, part) if part.lower() in columns else part
+        for part in key_parts(given, whole.columns)
+    ]
     site = site_over(rows, fields)
-    if fields:
-        inputs = site.inputs(engine)
-    else:
-        inputs = Inputs(f"select * from {rows}", engine.describe(f"select * from {rows}"), ())
+    inputs = site.inputs(engine) if fields else whole
     node = node or session.loose_node(Origin(name))
     explorer = _explorer(session, node, name, site, inputs, copy=is_fleeting)
     if fields:
         return Keys(name, (explorer.examine(inputs.fields),))
-    columns = {column.name.lower(): column.name for column in inputs.columns}
     declared = [columns.get(part.strip('"').lower(), "") for part in node.unique_key]
     if declared and all(declared) and node.kind != "snapshot":  # which keeps a key's old versions
         key = explorer.examine(declared)
@@ -185,29 +180,3 @@ def _unexamined(session: Session, node: Node, error: Error) -> Error:
     unbuilt = [one.name for one in ancestors if session.freshness.state(one) == "unbuilt"]
     hint = f"Build {', '.join(unbuilt)} first." if unbuilt else error.hint
     return Error(f"Its key's inputs cannot be read. {error.message}", origin=node.origin, hint=hint)
-
-
-def _listed(fields: str | Sequence[str] | None) -> Sequence[str]:
-    if fields is None:
-        return ()
-    listed = (
-        list(fields) if isinstance(fields, Iterable) and not isinstance(fields, str) else [fields]
-    )
-    if not all(isinstance(field, str) for field in listed):
-        raise Error(f"A key's fields are names or expressions, not {fields!r}.")
-    return listed
-
-
-def _split(text: str) -> Iterator[str]:
-    """Fields between commas, but for the commas inside brackets or quotes."""
-    start = depth = 0
-    for token in sqltext.tokens(f"{text}\n,"):
-        depth += (token.text in "([{") - (token.text in ")]}")
-        if token.text == ";":
-            raise Error(f"A field is one expression, but {text!r} holds a semicolon.")
-        if token.text == "," and not depth:
-            if field := text[start : token.start].strip():
-                yield field
-            start = token.end
-    if text[start:].strip():
-        raise Error(f"A bracket or a quote is never closed in {text!r}.")

@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from nbtools.analysis.diff import expose
 from nbtools.analysis.profile import profile
+from nbtools.analysis.subjects import expose, find_table
 from nbtools.engines import sqltext
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error, did_you_mean
@@ -53,13 +53,13 @@ def selecting(
     engine = session.engine
     with engine.looking():
         if isinstance(subject, str) and not cte:
+            if stored := _stored(session, subject):
+                yield Compiled(f"select * from {stored}"), ""
+                return
             is_node = any(node.name == subject for node in session.graph)
             if not is_node and session.is_frame(subject):
                 frame = session.expose(subject)
                 yield Compiled(f"select * from {frame}", frames={subject: frame}), "frame"
-                return
-            if stored := _stored(session, subject):
-                yield Compiled(f"select * from {stored}"), ""
                 return
         node = session.node(subject) if isinstance(subject, str) else subject
         compiled, unbuilt = _compile(session, node), _unbuilt_parent(session, node)
@@ -103,7 +103,7 @@ def _stored(session: Session, name: str) -> Relation | None:
     """What is built under the name, unless its definition has been edited since."""
     engine = session.engine
     if not any(node.name == name for node in session.graph):
-        return engine.find(engine.relation(*reversed(name.split(".")[-3:])))
+        return find_table(engine, name)
     node = session.node(name)
     if node.is_ephemeral or node.is_test or session.freshness.state(node) == "edited":
         return None

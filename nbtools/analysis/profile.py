@@ -1,7 +1,6 @@
 """A small profile of each column of a relation, in three queries."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,14 +8,13 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from nbtools.engines.base import Engine
+from nbtools.engines.identity import family
 from nbtools.engines.relation import Column, Relation
 from nbtools.results.preview import Bar, ColumnProfile
 
 MOST_VALUES_COUNTED_EXACTLY = 5_000_000
 _RANGES = 12
 _COMMONEST = 8
-_FLOAT = re.compile(r"FLOAT|DOUBLE|REAL", re.I)
-_ORDERED = re.compile(r"U?[A-Z]*INT(EGER)?|DECIMAL\([\d, ]+\)|DATE|TIMESTAMP[\w ]*", re.I)
 
 
 def profile(engine: Engine, relation: Relation, total: int) -> tuple[ColumnProfile, ...]:
@@ -69,10 +67,10 @@ def _count_distinct(
 
 def _ranked(engine: Engine, column: Column) -> str:
     """The column's place on an axis, if it has one. Infinities and NaN have none."""
-    name = engine.quote(column.name)
-    if _FLOAT.fullmatch(column.type):
+    name, kind = engine.quote(column.name), family(column.type)
+    if kind == "float":
         return f"case when abs({name}) < cast('inf' as double) then {name} end"
-    return name if _ORDERED.fullmatch(column.type) else ""
+    return name if kind in ("integer", "decimal", "moment") else ""
 
 
 def _range_starts(least: Any, greatest: Any) -> list[Any]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, fields
 from datetime import date, datetime, timedelta
 
 from nbtools.analysis import drift, scratch
-from nbtools.analysis.diff import compare, expose, locate
+from nbtools.analysis.diff import compare
 from nbtools.analysis.drift.volatile import volatile_columns
+from nbtools.analysis.subjects import expose, locate
 from nbtools.engines import sqltext
 from nbtools.engines.base import DatabaseError, Engine
 from nbtools.engines.relation import Relation
@@ -29,6 +30,8 @@ def replay(session: Session, name: str, source: str, by: str) -> Replay:
             f"replay's source is a name, not a {type(source).__name__}.",
             hint="Give the name by which the model reads it, as in source='raw_orders'.",
         )
+    if not isinstance(by, str):
+        raise Error(f"replay's `by` is one column or expression, not {by!r}.")
     model = drift.stored_model(session, name)
     with contextlib.ExitStack() as cleanup:
         steps = list(_Replayer(session, model, source, cleanup).steps(by))
@@ -111,7 +114,7 @@ class _Replayer:
             key = drift.usable_key(engine, model, table, {})
             diff = compare(engine, before, table, key, title=f"Step {number}", absent_is_null=True)
             total = engine.create_table(before, f"select * from {table}")
-            yield ReplayStep(number, batch, count, total, diff, drifted, findings)
+            yield ReplayStep(number, by, batch, count, total, diff, drifted, findings)
 
     def _spells_out_source(self, node: Node) -> bool:
         """Whether the node names the source's table itself, rather than by ref() or source()."""

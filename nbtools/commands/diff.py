@@ -25,10 +25,7 @@ _MODEL = flag("model", metavar="MODEL", help="the model's name")
 )
 def diff(project: Project, args: Namespace) -> Result:
     """Show the rows that a model's last run changed, or how B differs from A."""
-    key = [
-        part.strip() for word in args.key for part in ([word] if "(" in word else word.split(","))
-    ]
-    return project.diff(args.a, args.b, key=list(filter(None, key)))
+    return project.diff(args.a, args.b, key=args.key)
 
 
 @command(_MODEL, VARS)

@@ -4,15 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from nbtools.errors import scrub
 lazy from nbtools import views
 lazy from nbtools.views import display
-
-
-def shortened(text: str, longest: int = 60) -> str:
-    """Secrets are hidden first, since half of one would not be recognised."""
-    text = scrub(text)
-    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 class Result:

@@ -102,6 +102,7 @@ class Diff(Result):
     statements: tuple[str, ...] = ()
     model: str = ""
     run: int | None = None
+    key_expressions: tuple[str, ...] = ()  # the parts of the key that are not columns
     holder: object = None  # whatever must live for the change table to be kept
     _totals: dict[str, int] = field(default_factory=dict, init=False)
 

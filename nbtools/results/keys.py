@@ -15,7 +15,7 @@ type ReadFrame = Callable[[], pd.DataFrame]
 
 NULLS_AS_EMPTY = "surrogate_key_treat_nulls_as_empty_strings"
 
-Values = Sequence[str | None]
+type Values = Sequence[str | None]
 
 
 class Step(NamedTuple):
@@ -94,8 +94,8 @@ class Key:
 
     def row(self, number: int) -> Steps:
         """The steps of one row, counted from 1."""
-        if not 1 <= number <= self.counts.rows:
-            raise Error(f"There is no row {number}: {self.name} has {self.counts.rows:,}.")
+        if not (isinstance(number, int) and 1 <= number <= self.counts.rows):
+            raise Error(f"There is no row {number!r}: {self.name} has {self.counts.rows:,}.")
         [row] = self.rows.page(PageRequest(offset=number - 1, limit=1)).rows
         return self.steps(row[: len(self.fields)])
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from nbtools.results.base import Finding, Result, shortened
+from nbtools.results.base import Finding, Result
 from nbtools.results.diff import Diff
 from nbtools.results.drift import Drift
+from nbtools.results.text import shortened
 
 
 @dataclass(frozen=True, repr=False)
@@ -13,6 +14,7 @@ class ReplayStep(Result):
     """One run, which saw the source's batches 1 to `number`."""
 
     number: int
+    by: str
     batch: str  # the value that the batch's rows share
     source_rows: int  # in this batch
     rows: int  # in the model after the run

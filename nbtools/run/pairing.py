@@ -43,7 +43,7 @@ class Pairing:
             )
             for name in new | old
         )
-        parts = list(dict.fromkeys(key))
+        parts = list(dict.fromkeys(p.lower() if p.lower() in new | old else p for p in key))
         self._computed = {
             f"key_{index}": part
             for index, part in enumerate(parts)
@@ -52,6 +52,7 @@ class Pairing:
         self._key = [self._key_index(part) for part in parts if part not in self._computed.values()]
         self._is_keyed = bool(parts)
         self.key = tuple(self.columns[index].name for index in self._key)
+        self.key_expressions = tuple(self._computed.values())
         self.sole_key = self._key[0] if len(parts) == len(self._key) == 1 else None  # an index
         ignored = {name.lower() for name in ignore}
         self._compared = [

@@ -44,7 +44,8 @@ def panel(diff: Diff) -> Panel:
 
 
 def heading(diff: Diff) -> Heading:
-    key = ("by ", joined(map(code, diff.key), ", ")) if diff.key else "whole rows compared"
+    parts = (*diff.key, *diff.key_expressions)
+    key = ("by ", joined(map(code, parts), ", ")) if parts else "whole rows compared"
     return Heading(diff.title or diff.model or "Diff", detail=key)
 
 
@@ -79,7 +80,7 @@ def column_changes(diff: Diff) -> View:
 
 
 def unpaired(diff: Diff) -> View:
-    if diff.key or not (diff.counts["inserted"] and diff.counts["deleted"]):
+    if diff.key or diff.key_expressions or not (diff.counts["inserted"] and diff.counts["deleted"]):
         return None
     key = "a unique_key in the model's config" if diff.model else "--key"
     return Line(f"With {key}, a changed row is shown as one update.", "muted")

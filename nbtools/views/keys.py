@@ -24,6 +24,7 @@ from nbtools.views.kit import (
     shortened,
     strong,
 )
+from nbtools.views.kit.values import one_line
 lazy from nbtools.views.keys_panel import KeysPanel
 lazy from nbtools.views.kit.controls import Panel
 
@@ -127,7 +128,7 @@ def dispatches(choices: Sequence[Dispatch]) -> View:
 
 
 def _quoted(text: str | None, longest: int = _LONGEST_PIECE) -> Text:
-    return muted("NULL") if text is None else code(shortened(f"'{text}'", longest))
+    return muted("NULL") if text is None else code(one_line(shortened(f"'{text}'", longest)))
 
 
 def unreadable(result: Keys) -> View:

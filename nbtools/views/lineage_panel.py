@@ -124,7 +124,7 @@ class _NodePanel(Panel):
             if self._column.value:
                 yield column_view(self._explorer.column(node, self._column.value))
             else:
-                yield kit.Table(("column", "type"), columns)
+                yield kit.Table(("column", "type"), [(n, kind.lower()) for n, kind in columns])
         else:
             if tab not in self._opened:
                 result = self._explorer.look(node, _COMMANDS[tab])

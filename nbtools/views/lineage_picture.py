@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from nbtools.results.lineage import Card
-from nbtools.views.kit import as_text, escape, plural, shortened
+from nbtools.results.text import width as text_width
+from nbtools.views.kit import escape, plural, shortened
 from nbtools.views.kit.values import TONE_SIGNS
 from nbtools.views.lineage_layout import Place, arrange
 from nbtools.views.run import TONES
@@ -86,9 +87,7 @@ def _title(card: Card) -> str:
 
 
 def _width(card: Card) -> int:
-    text = max(
-        as_text.width(_title(card)) * _LETTER, len(" · ".join(remarks(card))) * _SMALL_LETTER
-    )
+    text = max(text_width(_title(card)) * _LETTER, len(" · ".join(remarks(card))) * _SMALL_LETTER)
     return max(round(text) + 24, 96)
 
 

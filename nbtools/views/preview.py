@@ -15,6 +15,7 @@ from nbtools.views.kit import (
     View,
     escape,
     joined,
+    muted,
     plural,
 )
 from nbtools.views.kit.controls import Panel
@@ -48,7 +49,7 @@ def panel(preview: Preview | Tables) -> Panel | None:
 class PreviewPanel(Panel):
     def __init__(self, preview: Preview) -> None:
         self._preview = preview
-        summaries = [list(_summary(found)) for found in preview.profiles]
+        summaries = [list(_summary(found)) for found in preview.profiles if preview.first.total]
         self._rows = PagedTable(
             lambda request: base.table(preview.rows.page(request)), summaries=summaries
         )
@@ -75,6 +76,8 @@ def _distinct(found: ColumnProfile) -> int | str:
 def _values(found: ColumnProfile) -> Text:
     if found.extent:
         return " to ".join(dict.fromkeys(found.extent))
+    if found.distinct > 1 and not (found.bars or found.is_estimate):
+        return muted("all different")
     cleaner = Cleaner()
     return ", ".join(
         f"{cleaner.value(label, _LONGEST_LABEL)} ({rows:,})" for label, rows in found.bars[:3]

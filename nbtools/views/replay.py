@@ -96,7 +96,7 @@ def _step_heading(step: ReplayStep) -> Heading:
 
 
 def _title(step: ReplayStep) -> str:
-    return f"Step {step.number}: {shortened(step.batch)}"
+    return f"Step {step.number}: {shortened(step.by)} = {shortened(step.batch)}"
 
 
 def _row(step: ReplayStep) -> list[Cell]:

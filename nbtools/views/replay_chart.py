@@ -4,7 +4,7 @@ import math
 
 from nbtools.results.diff import KINDS
 from nbtools.results.replay import Replay, ReplayStep
-from nbtools.views.kit import as_text, escape, shortened
+from nbtools.views.kit import escape, shortened, width
 from nbtools.views.kit.values import CHANGE_TONES
 
 _LANES = {**CHANGE_TONES, "drift": "warn"}
@@ -20,7 +20,7 @@ def chart(replay: Replay, chosen: int) -> str:
     slot = (_WIDTH - _MARGIN) / len(replay)
     has_numbers = len(f"{max(peaks):,}") * _CHARACTER_WIDTH < slot
     labels = [shortened(step.batch, _LONGEST_LABEL) for step in replay]
-    longest = max(map(as_text.width, labels))
+    longest = max(map(width, labels))
     label_every = math.ceil((longest + 2) * _CHARACTER_WIDTH / slot)
     parts = [_lane(index, name) for index, name in enumerate(_LANES)]
     for index, (step, values) in enumerate(zip(replay, counts, strict=True)):
@@ -63,9 +63,9 @@ def _column(step: ReplayStep, values: list[int], slot: float, is_chosen: bool) -
 def _bar(lane: int, tone: str, value: int, peak: int, slot: float, has_number: bool) -> str:
     if not value:
         return ""
-    width, height = min(slot * 0.7, _WIDEST_BAR), max(value / peak * _TALLEST_BAR, 2)
+    breadth, height = min(slot * 0.7, _WIDEST_BAR), max(value / peak * _TALLEST_BAR, 2)
     top = _LANE_HEIGHT * (lane + 1) - height
     return (
-        f'<rect x="{-width / 2:.2f}" y="{top:.1f}" width="{width:.2f}" height="{height:.1f}" '
+        f'<rect x="{-breadth / 2:.2f}" y="{top:.1f}" width="{breadth:.2f}" height="{height:.1f}" '
         f'fill="var(--{tone})"/>' + f'<text y="{top - 3:.1f}">{value:,}</text>' * has_number
     )

@@ -112,7 +112,7 @@ def queries(sent: Sequence[Query], *, timed: bool = False) -> Iterator[View]:
                 )
                 body.append(base.table(rows))
         changed = badge("changed", "warn") if query.change else ""
-        title = joined([_sender(query), outcome, changed], "  ")
+        title = joined([_sender(query), outcome, changed])
         yield Fold(title, body, open=len(sent) <= 3)
     yield _more(len(sent) - _MOST_LISTED, "query", "queries")
 

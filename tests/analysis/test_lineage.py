@@ -212,7 +212,7 @@ def test_nodes_never_overlap_and_parents_stand_left(count):
 
 def test_the_widget_leads_from_a_node_to_all_about_it(shop):
     screen = Screen(views.panel(shop.lineage()))
-    assert "BIGINT" in screen.act("Graph", "model.notebook.priced")
+    assert "bigint" in screen.act("Graph", "model.notebook.priced")
     assert "(fare + tip) * 100" in screen.act("Follow a column", "3")
     for tab, text in enumerate(["with __dbt__cte__paid", "602", "inserted", "priced", "priced"], 1):
         html = screen.act("About the node", str(tab))

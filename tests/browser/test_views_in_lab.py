@@ -53,7 +53,7 @@ def test_the_replay_and_drift_widgets(rides):
     rides.run(BOTH_DAYS)
     rides.run(RIDE_DETAILS.replace("COLUMN", "started_at"))
     widget = rides.widget("%nb replay ride_details --source rides --by loaded_at")
-    expect(widget).to_contain_text("Step 5: 2024-03-05 08:00:00")
+    expect(widget).to_contain_text("Step 5: loaded_at = 2024-03-05 08:00:00")
     expect(column(widget, 1)).to_have_text(["Chicago", "Denver"])
     rides.screenshot(widget, "replay")
 

@@ -223,3 +223,8 @@ def test_fields_are_names_in_any_collection(project):
     assert project.keys(frame, frame.columns).keys[0].is_unique
     with pytest.raises(nbtools.Error, match="names or expressions, not 1"):
         project.keys(frame, 1)
+
+
+def test_the_steps_show_a_line_break_that_is_hashed(project):
+    project.connection.execute("create table t as select 'a' || chr(10) || 'b' as note")
+    assert "joined  'a\\nb'" in repr(project.keys("t", "note"))

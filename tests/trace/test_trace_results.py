@@ -202,3 +202,14 @@ def test_what_is_left_unmarked_is_the_same_on_both_sides(left, right):
     before, after = marked_pair(left, right)
     assert unmarked(before) == unmarked(after)
     assert not any(code.marks for code in marked_pair(left, left))
+
+
+def test_a_difference_in_long_sql_is_not_lost_among_equal_lines():
+    columns = [f"  column_{n}," for n in range(200)]
+    left = "\n".join(["select", *columns, "from t"])
+    right = "\n".join(["select", *columns[:99], "  extra,", *columns[99:], "from t", "where new"])
+    before, after = marked_pair(left, right)
+    assert [after.text[mark.start : mark.end] for mark in after.marks] == ["extra,", "where new"]
+    assert not before.marks and after.text.count("\n") < 20
+    assert "⋮ 94 lines" in before.text and "column_98,\n  extra,\n  column_99," in after.text
+    assert marked_pair(left, left)[1].text == left

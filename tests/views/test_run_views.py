@@ -100,9 +100,9 @@ def test_the_replay_widget_opens_on_the_first_drift(shop):
     replay = shop.replay("orders", source="raw", by="batch")
     assert "✗ 1 row" in views.text(replay) and "✗ drifted" in views.text(replay[2])
     screen = Screen(views.panel(replay))
-    assert "<b>Step 3: c</b>" in screen.html
-    assert "<b>Step 2: b</b>" in screen.act("Previous")
-    assert "<b>Step 1: a</b>" in screen.act("Chart", "0")
+    assert "<b>Step 3: batch = c</b>" in screen.html
+    assert "<b>Step 2: batch = b</b>" in screen.act("Previous")
+    assert "<b>Step 1: batch = a</b>" in screen.act("Chart", "0")
 
 
 class Terminal(io.StringIO):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nbtools.results.text import width
 from nbtools.views import kit
-from nbtools.views.kit.as_text import width
 
 
 def every_block(text):
@@ -141,3 +141,11 @@ def test_static_views_import_nothing_heavy():
     script = "import sys, nbtools.views.run, nbtools.views.diff, nbtools.views.progress\n"
     script += "print({'pandas', 'ipywidgets', 'IPython', 'sqlglot'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_wide_characters_are_cut_to_the_room_that_narrow_ones_get():
+    change = kit.Change("長" * 30 + "前", "長" * 30 + "後")
+    table = kit.Table(["a"], [["x" * 99], ["長" * 40]], ["varchar"])
+    assert max(map(width, kit.to_text(table).split("\n"))) == 48
+    assert f'title="{"長" * 40}"' in kit.to_html(table)
+    assert {"前", "後"} <= set(kit.to_text(kit.Table(["a"], [[change]], ["varchar"])))

@@ -31,6 +31,8 @@ class Explorer:
 
     def lineage(self, name: str | None, column: str | None) -> Lineage | ColumnLineage:
         """`name` is a node, NODE.COLUMN or selectors. A node comes with all above and below it."""
+        if not (isinstance(name, str | None) and isinstance(column, str | None)):
+            raise Error("lineage takes the name of a node, and perhaps that of a column.")
         if not name:
             return self.graph("")
         if column is not None:

@@ -1,6 +1,6 @@
 """Write a view once, as blocks, and have it as plain text, static HTML or part of a widget."""
 
-from nbtools.results.base import shortened
+from nbtools.results.text import shortened, width
 from nbtools.views.kit.as_text import to_text
 from nbtools.views.kit.blocks import (
     Block,
@@ -36,5 +36,5 @@ __all__ = [
     "Block", "Callout", "Cell", "Change", "Code", "Facts", "Fold", "Heading", "Items", "Line",
     "Mark", "Raw", "SideBySide", "Span", "Table", "Text", "Tone", "View", "badge", "code",
     "escape", "joined", "listed", "marked", "muted", "plural", "shortened", "strong", "to_html",
-    "to_text",
+    "to_text", "width",
 ]  # fmt: skip

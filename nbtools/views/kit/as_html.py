@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from nbtools.errors import scrub
+from nbtools.results.text import fits
 from nbtools.views.kit import blocks as b
 from nbtools.views.kit.values import (
     CHANGE_TONES,
@@ -104,7 +105,7 @@ class HtmlRenderer(Cleaner):
         if value is None:
             return "<i>NULL</i>"
         shown = html.escape(self.value(value, longest), quote=False)
-        if len(value) <= longest:
+        if fits(value, longest):
             return shown
         return f'<span title="{html.escape(self.value(value, _LONGEST_TOOLTIP))}">{shown}</span>'
 

@@ -1,9 +1,9 @@
 """Blocks as plain text, for terminals and for a notebook's `text/plain`."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from nbtools.results.text import width
 from nbtools.views.kit import blocks as b
 from nbtools.views.kit.values import (
     LONGEST_TYPE,
@@ -22,17 +22,6 @@ _GAP = "  "
 
 def to_text(view: b.View) -> str:
     return "\n".join(line.rstrip() for line in _Renderer().lines(view))
-
-
-def width(text: str) -> int:
-    """How many cells of a terminal the text fills."""
-    if text.isascii():
-        return len(text)
-    return sum(
-        1 + (unicodedata.east_asian_width(character) in "WF")
-        for character in text
-        if unicodedata.category(character) not in ("Mn", "Me", "Cf")
-    )
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 
 from nbtools.errors import SECRET_PREFIX, scrub
-from nbtools.results.base import shortened
+from nbtools.results.text import fits, shortened
 from nbtools.views.kit.blocks import Change, Code, Mark, Table, Tone, plural
 
 LONGEST_TYPE = 32
@@ -40,10 +40,9 @@ class Cleaner:
     def value(self, text: str, longest: int) -> str:
         """A value on one line, quoted if it could be taken for another."""
         text = self.scrub(text)
-        if len(text) > longest:
+        if not fits(text, longest):
             text = shortened(text, longest)
-        if not text.isprintable():
-            text = reveal(text).replace("\n", "\\n").replace("\t", "\\t")
+        text = one_line(text)
         return f"'{text}'" if text in ("", "NULL") or text != text.strip() else text
 
     def change(self, change: Change, longest: int) -> Change:
@@ -52,7 +51,7 @@ class Cleaner:
             return change
         old, new = self.scrub(change.old), self.scrub(change.new)
         skip = sum(takewhile(bool, map(str.__eq__, old, new, strict=False))) - _CONTEXT
-        if skip > 0 and max(len(old), len(new)) > longest:
+        if skip > 0 and not (fits(old, longest) and fits(new, longest)):
             return Change("…" + old[skip:], "…" + new[skip:])
         return change
 
@@ -93,6 +92,10 @@ def footnote(table: Table) -> str:
 
 def reveal(text: str) -> str:
     return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return text if text.isprintable() else reveal(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def _pieces(text: str, marks: Sequence[Mark]) -> Iterator[tuple[str, Mark | None]]:
