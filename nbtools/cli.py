@@ -10,7 +10,16 @@ from pathlib import Path
 lazy from importlib.metadata import version
 
 from nbtools.errors import Error, scrub
-from nbtools.load.flags import DATABASE, PROFILE, VARS, HelpWanted, flag, given, switch
+from nbtools.load.flags import (
+    DATABASE,
+    PROFILE,
+    VARS,
+    HelpWanted,
+    flag,
+    from_environment,
+    given,
+    switch,
+)
 lazy from nbtools import commands
 lazy from nbtools.load import artifacts
 lazy from nbtools.load.folder import is_project
@@ -24,6 +33,7 @@ COULD_NOT_RUN = 2  # as in dbt; 1 says that it ran, and that a node failed
 _NOTEBOOK_ONLY = ("connect", "close", "open")
 _LEFT_TO_DBT = ("deps", "docs", "clean", "clone", "debug", "init", "retry", "source")
 _ALSO_IN_ENVIRONMENT = ("full_refresh", "fail_fast", "warn_error", "store_failures", "empty")
+_YES = ("1", "true", "t", "yes", "y", "on")
 _NEED_NO_PROJECT = ("help", "migrate", "compare")
 _NEED_ONLY_A_DATABASE = ("diff", "show", "history", "undo")
 _IDLE_SWITCHES = """use-colors use-colors-file partial-parse version-check static-parser debug
@@ -77,7 +87,7 @@ def _run(words: list[str]) -> int:
         raise Error(f"nbtools has no `{words[0]}`.", hint=f"Use `dbt {words[0]}` for that.")
     args = commands.parse(words, "nbtools", _FLAGS)
     for name in _ALSO_IN_ENVIRONMENT:
-        if name in args and os.environ.get(f"DBT_{name.upper()}", "").lower() in ("true", "1"):
+        if name in args and str(from_environment(name)).lower() in _YES:
             setattr(args, name, True)
     if args.command in _NOTEBOOK_ONLY:
         hint = "In the shell, every command takes --project-dir and --database."
@@ -114,7 +124,7 @@ def _command_first(words: list[str]) -> list[str]:
 def _open(args: Namespace) -> Project:
     here = Path.cwd()
     nearest = next(filter(is_project, (here, *here.parents)), None)
-    path = args.project_dir or os.environ.get("DBT_PROJECT_DIR") or nearest
+    path = args.project_dir or from_environment("project_dir") or nearest
     names_its_input = args.command in _NEED_ONLY_A_DATABASE or getattr(args, "data", None)
     if not path and (args.command in _NEED_NO_PROJECT or (names_its_input and args.database)):
         return Project(args.database or ":memory:")
@@ -125,7 +135,7 @@ def _write_artifacts(project: Project, args: Namespace, result: Result, seconds:
     if not (project.folder and isinstance(result, RunResults | Compilation)):
         return
     nodes = list(result) if isinstance(result, RunResults) else list(result.nodes)
-    chosen = args.target_path or os.environ.get("DBT_TARGET_PATH")
+    chosen = args.target_path or from_environment("target_path")
     folder = project.folder.root / chosen if chosen else project.folder.target_folder
     try:
         artifacts.write_compiled(folder, project.workspace, nodes)

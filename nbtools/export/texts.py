@@ -45,9 +45,8 @@ def yaml_text(workspace: Workspace, definition: Definition) -> str:
     """Without the entries that a later cell has described again."""
     replaced = [
         entry
-        for entry in properties.entries(definition)
-        if (used := workspace.entry(None, entry.kind.removeprefix(properties.ENTRY), entry.name))
-        and used.origin is not definition.origin
+        for key, entry in properties.entries(definition).items()
+        if (used := workspace.definitions.get(key)) and used.origin is not definition.origin
     ]
     if not replaced:
         return definition.origin.text
@@ -59,11 +58,15 @@ def yaml_text(workspace: Workspace, definition: Definition) -> str:
             name = entry.body["source"]["name"]
             holders = [(source, "tables") for source in document[section] if source["name"] == name]
         for holder, key in holders:
-            holder[key] = [one for one in holder[key] if one["name"] != entry.body["name"]]
+            holder[key] = [one for one in holder[key] if _subject(one) != _subject(entry.body)]
     if "sources" in document:
         document["sources"] = [source for source in document["sources"] if source.get("tables")]
     kept = {key: value for key, value in document.items() if value and key != "version"}
     return as_yaml(kept) if kept else ""
+
+
+def _subject(entry: dict[str, Any]) -> tuple[str, Any]:
+    return str(entry["name"]), entry.get("model")  # a unit test's name is its model's own
 
 
 def sql_text(definition: Definition, reach: Reach) -> str:

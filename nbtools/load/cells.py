@@ -147,5 +147,5 @@ def _name_by_content(cell: Definition) -> str:
         if not names:
             raise Error("There is no {% macro %} block here.", origin=cell.origin)
     else:
-        names = [entry.name for entry in properties.entries(cell)]
+        names = [key.name for key in properties.entries(cell)]
     return "__".join(sorted(set(names))) or "properties"

@@ -1,6 +1,7 @@
 """The words of a magic's line or a command, and the flags that several of them share."""
 
 import argparse
+import os
 import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
@@ -78,6 +79,11 @@ def given(args: argparse.Namespace, flags: Iterable[Flag]) -> dict[str, Any]:
     """The values of those flags that were given, by their names in Python."""
     names = (one.names[0].removeprefix("--").replace("-", "_") for one in flags)
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}
+
+
+def from_environment(name: str) -> str | None:
+    """What dbt's environment variable for a flag says, under its new or its old prefix."""
+    return os.environ.get(f"DBT_ENGINE_{name.upper()}") or os.environ.get(f"DBT_{name.upper()}")
 
 
 VARS = flag("--vars", type=yaml_mapping("--vars"), metavar="YAML", help="vars for this run only")

@@ -10,6 +10,7 @@ from typing import Any
 from nbtools.errors import Error, Origin, did_you_mean
 from nbtools.inputs.encoding import read_origin
 from nbtools.inputs.yaml_text import read_mapping
+from nbtools.load.flags import from_environment
 from nbtools.load.project_files import rendered
 lazy from nbtools.engines.relation import quote
 lazy from nbtools.inputs.rows import literal
@@ -50,8 +51,8 @@ def stand_in(root: Path, name: str = "nbtools") -> Path:
 
 
 def read_profile(root: Path, project_profile: str, choice: Choice) -> Profile:
-    name = choice.profile or os.environ.get("DBT_PROFILE") or project_profile
-    wanted = choice.target or os.environ.get("DBT_TARGET")
+    name = choice.profile or from_environment("profile") or project_profile
+    wanted = choice.target or from_environment("target")
     origin, entry = _find(root, name, choice)
     if origin is None:
         if choice.database is not None:
@@ -89,7 +90,7 @@ def read_profile(root: Path, project_profile: str, choice: Choice) -> Profile:
 
 
 def _find(root: Path, name: str, choice: Choice) -> tuple[Origin | None, Any]:
-    given = choice.profiles_dir or os.environ.get("DBT_PROFILES_DIR")
+    given = choice.profiles_dir or from_environment("profiles_dir")
     if given and not Path(given, "profiles.yml").is_file():
         raise Error(f"There is no profiles.yml in {given}.")
     for folder in [Path(given)] if given else [root, Path.cwd(), Path.home() / ".dbt"]:

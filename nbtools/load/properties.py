@@ -9,7 +9,7 @@ from nbtools.graph.nodes import version_order
 from nbtools.graph.slips import one_slip_from
 from nbtools.inputs.yaml_text import read_mapping
 from nbtools.load import shapes
-from nbtools.load.definitions import Definition
+from nbtools.load.definitions import Definition, Key
 
 ENTRY = "entry:"  # the kind of such a definition is this and its section
 SECTIONS = (
@@ -27,25 +27,38 @@ _KEYS = frozenset(
 type Split = Iterator[tuple[str, dict[str, Any]]]
 
 
-def entries(definition: Definition) -> Iterator[Definition]:
+def entries(definition: Definition) -> dict[Key, Definition]:
+    """By keys that leave out the file, so that one cell's entry replaces another's."""
+    found: dict[Key, Definition] = {}
+    for section, name, body in _split(definition):
+        kind = ENTRY + section
+        owner = f"{body.get('model')}." if section == "unit_tests" else ""  # each has its own names
+        key = Key(definition.package, kind, owner + name)
+        if key in found:
+            raise _misshapen(f"{name} is under {section} twice.", body["name"], definition.origin)
+        found[key] = replace(definition, kind=kind, name=name, body=body, path=definition.file)
+    return found
+
+
+def _split(definition: Definition) -> Iterator[tuple[str, str, dict[str, Any]]]:
     origin = definition.origin
     for section, listed in read_mapping(origin).items():
-        if section in SECTIONS:
-            for entry in named_list(listed, section, origin):
-                for name, body in _SPLITTERS.get(section, _whole)(entry, origin):
-                    for described in (entry, body) if definition.in_cell else ():
-                        _refuse_slips(described, origin)
-                    yield replace(
-                        definition, kind=ENTRY + section, name=name, body=body, path=definition.file
-                    )
-        elif definition.in_cell and section not in _UNUSED_SECTIONS:
-            hint = (
-                _USE_PROJECT if section in _PROJECT_KEYS else did_you_mean(str(section), SECTIONS)
-            )
-            if hint:
-                raise _misshapen(
-                    f"'{section}' is not a section of properties.", section, origin, hint
-                )
+        if section not in SECTIONS:
+            if definition.in_cell:
+                _refuse_misplaced(section, origin)
+            continue
+        for entry in named_list(listed, section, origin):
+            for name, body in _SPLITTERS.get(section, _whole)(entry, origin):
+                if definition.in_cell:
+                    _refuse_slips(entry, origin)
+                    _refuse_slips(body, origin)
+                yield section, name, body
+
+
+def _refuse_misplaced(section: Any, origin: Origin) -> None:
+    hint = _USE_PROJECT if section in _PROJECT_KEYS else did_you_mean(str(section), SECTIONS)
+    if hint and section not in _UNUSED_SECTIONS:
+        raise _misshapen(f"'{section}' is not a section of properties.", section, origin, hint)
 
 
 def named_list(listed: Any, what: str, origin: Origin) -> list[dict[str, Any]]:
@@ -101,6 +114,7 @@ def _versions(model: dict[str, Any], origin: Origin) -> Split:
         raise _misshapen("Each of the versions needs a `v:`.", "versions", origin)
     newest = max((version["v"] for version in versions), key=version_order)
     latest = model.get("latest_version", newest)
+    is_name_free = all(version.get("defined_in") != model["name"] for version in versions)
     for version in versions:
         body = {**model, **version, "version": version["v"], "latest_version": latest}
         body["name"] = str(model["name"])
@@ -108,7 +122,7 @@ def _versions(model: dict[str, Any], origin: Origin) -> Split:
         body["columns"] = _version_columns(model.get("columns") or [], version.get("columns") or [])
         del body["versions"]
         yield version.get("defined_in") or f"{model['name']}_v{version['v']}", body
-        if version["v"] == latest and "defined_in" not in version:
+        if version["v"] == latest and "defined_in" not in version and is_name_free:
             yield str(model["name"]), {**body, "is_second_name": True}
 
 

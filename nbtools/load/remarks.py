@@ -32,7 +32,7 @@ def _summary(cell: Definition, nodes: Sequence[Node]) -> str:
         return f"Defined {_listed(block.name for block in blocks(cell.origin))}."
     if cell.kind == "yaml":
         tests = sum(node.is_test for node in nodes)
-        described = _listed(entry.name for entry in properties.entries(cell))
+        described = _listed(entry.name for entry in properties.entries(cell).values())
         if tests:
             return f"Described {described}, with {tests} test{'s' * (tests > 1)}."
         return f"Described {described}."
@@ -49,7 +49,7 @@ def _listed(names: Iterable[str], most: int = 8) -> str:
 
 def _unknown_subjects(cell: Definition, graph: Graph) -> Iterator[str]:
     """Properties of a misspelt model would be lost without a word."""
-    entries = properties.entries(cell) if cell.kind == "yaml" else ()
+    entries = properties.entries(cell).values() if cell.kind == "yaml" else ()
     subjects = [e.body["name"] for e in entries if e.kind.endswith((":models", ":seeds"))]
     for name in dict.fromkeys(map(str, subjects)):
         try:

@@ -23,7 +23,7 @@ lazy from nbtools.jinja import failures, sandbox
 lazy from nbtools.jinja.context import Context
 
 _LANGUAGES = ("model", "snapshots", "sqlx")
-_DESCRIBED_ONCE = (":models", ":seeds", ":snapshots", ":sources")
+_DESCRIBED_ONCE = (":models", ":seeds", ":snapshots", ":sources", ":unit_tests")
 
 
 class Workspace:
@@ -204,7 +204,7 @@ class Workspace:
     def _put(self, key: Key, definition: Definition | None) -> None:
         """Whatever can fail comes before the first change."""
         if key.kind == "yaml":
-            self._put_entries(key, list(properties.entries(definition)) if definition else [])
+            self._put_entries(key, properties.entries(definition) if definition else {})
         elif key.kind == "project":
             self._put_project(key, definition)
         elif key.kind in ("macros", "snapshots"):
@@ -231,9 +231,8 @@ class Workspace:
             failures.compiled(sandbox.MACROS, macro.source, macro)
         return macros
 
-    def _put_entries(self, owner: Key, entries: list[Definition]) -> None:
+    def _put_entries(self, owner: Key, new: Mapping[Key, Definition]) -> None:
         old = self._entries_of.pop(owner, [])
-        new = {Key(one.package, one.kind, one.name): one for one in entries}
         for key in old:
             del self._entries[key][owner]
         for key, entry in new.items():

@@ -13,6 +13,11 @@ PRIVATE = {
 }
 WARNING = {"models/a.sql": "{% if execute %}{{ exceptions.warn('look') }}{% endif %}" + ONE}
 FAILING_TEST = {"models/a.sql": ONE, "tests/t.sql": "from {{ ref('a') }}"}
+NAMESAKES = """
+unit_tests:
+- {name: is_one, model: a, given: [], expect: {rows: [{id: 1}]}}
+- {name: is_one, model: b, given: [], expect: {rows: [{id: 1}]}}
+"""
 VERSIONS = "models: [{name: a, versions: [{v: 1.5}, {v: 2}]}]"
 
 
@@ -62,6 +67,16 @@ CASES = {  # the files, the command, and words of the failure if it fails
         "run",
         "is also defined in models/x.yml",
     ),
+    "one model described twice in a file": (
+        {"models/a.sql": ONE, "models/x.yml": "models: [{name: a}, {name: a}]"},
+        "run",
+        "a is under models twice",
+    ),
+    "unit tests of two models with one name": (
+        {"models/a.sql": "select 2 as id", "models/b.sql": ONE, "models/u.yml": NAMESAKES},
+        "build",
+        "2 unit tests",
+    ),
     "a package's ref finds the project's model first": (reading_a_namesake("ours"), "run", None),
     "a package's ref finds its own, under a flag": (
         reading_a_namesake("theirs") | flags("require_ref_searches_node_package_before_root: true"),
@@ -91,6 +106,16 @@ CASES = {  # the files, the command, and words of the failure if it fails
             "models/a_v1.5.sql": ONE,
             "models/a_v2.sql": "select 2 as second",
             "models/b.sql": "select second from {{ ref('a') }}, a_v1_5 -- {{ ref('a', v=1.5) }}",
+        },
+        "run",
+        None,
+    ),
+    "an old version in the file of the model's name": (
+        {
+            "models/a.yml": "models: [{name: a, versions: [{v: 1, defined_in: a}, {v: 2}]}]",
+            "models/a.sql": ONE,
+            "models/a_v2.sql": "select 2 as second",
+            "models/b.sql": "select id, second from {{ ref('a') }}, {{ ref('a', v=1) }}",
         },
         "run",
         None,

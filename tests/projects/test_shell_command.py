@@ -71,12 +71,16 @@ def test_a_notebook_is_checked_for_drift_by_a_later_command(folder):
     assert [cli.run([*words, "--project-dir", "n.ipynb"]) for words in commands] == [0, 0, 0, 1]
 
 
-def test_dbts_environment_variables_are_flags(folder, monkeypatch):
+@pytest.mark.parametrize("prefix", ["DBT", "DBT_ENGINE"])
+def test_dbts_environment_variables_are_flags(folder, monkeypatch, capsys, prefix):
     assert cli.run(["seed"]) == 0
     (folder / "seeds/zips.csv").write_text("zip,city\n1,a\n")
     assert cli.run(["seed"]) == 1
-    monkeypatch.setenv("DBT_FULL_REFRESH", "true")
+    monkeypatch.setenv(f"{prefix}_FULL_REFRESH", "true")
     assert cli.run(["seed"]) == 0
+    monkeypatch.setenv(f"{prefix}_TARGET", "prod")
+    assert cli.run(["seed"]) == 2
+    assert "no target 'prod'" in capsys.readouterr().err
 
 
 FAIL_FAST = {
