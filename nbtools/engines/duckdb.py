@@ -50,7 +50,10 @@ class DuckDB(Engine):
         self.database, self.default_schema = self.rows(
             "select current_database(), current_schema()"
         )[0]
-        self.execute("set lambda_syntax = 'ENABLE_SINGLE_ARROW'")
+        # A frame's column is typed from a sample of its values, and the others are rounded to fit.
+        self.execute(
+            f"set lambda_syntax = 'ENABLE_SINGLE_ARROW'; set pandas_analyze_sample = {2**48}"
+        )
         if self._owns_connection:
             # A run writes its rows and their history, which would bring on a checkpoint each time.
             self.execute("set enable_progress_bar = false; set checkpoint_threshold = '64MiB'")

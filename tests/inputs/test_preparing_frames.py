@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -56,3 +58,9 @@ def test_other_values_are_not_frames():
     assert not is_frame(IDS)
     with pytest.raises(Error, match="not dict"):
         prepare(IDS)
+
+
+def test_a_rare_value_is_not_rounded_to_the_type_of_the_others(project):
+    usual = [Decimal("1.5")] * 5001
+    project.seed(pd.DataFrame({"v": [*usual, Decimal("1.2345"), *usual]}), "f")
+    assert project.connection.execute("select min(v) from f").fetchall() == [(Decimal("1.2345"),)]
