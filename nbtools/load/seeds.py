@@ -42,4 +42,6 @@ def definition(data: Any, name: str | None, config: dict[str, Any]) -> Definitio
     elif name is None:
         raise Error("A seed from a frame needs a name.", hint="As in seed(frame, name='orders').")
     name = checked_name(name, "seed")
+    if config.get("delimiter") == ",":  # dbt's default, which would not tell that it was asked for
+        config = {**config, "detect_delimiter": False}
     return Definition("seed", name, Origin(f"Seed {name}"), config=config, body=data)

@@ -1,8 +1,10 @@
 """The seed materialization: a file or a frame, loaded into a table."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from nbtools.engines.base import DatabaseError
+from nbtools.engines.relation import Column
 from nbtools.engines.worker import Stopped
 from nbtools.errors import Error
 from nbtools.inputs import frames
@@ -41,10 +43,29 @@ def _load_frame(job: Job) -> None:
 
 def _load_file(job: Job) -> None:
     config = dict(job.config)
-    if config.get("delimiter") == ",":  # dbt's default, which here means "whichever the file has"
+    if config.get("delimiter") == "," and config.get("detect_delimiter", True):
         del config["delimiter"]
     rows = files.read(job.node.body, ReadOptions.of(config))
+    before = (
+        job.engine.columns(job.relation) if job.existing and job.existing.kind == "table" else ()
+    )
     _replace(job, _select(job, rows))
+    _keep_types_of_empty_columns(job, before)
+
+
+def _keep_types_of_empty_columns(job: Job, before: Sequence[Column]) -> None:
+    """A batch with no value in a column says nothing of its type, on which models depend."""
+    engine, declared = job.engine, {name.lower() for name in job.config["column_types"]}
+    types = dict(engine.columns(job.relation))
+    retyped = [
+        column
+        for column in before
+        if types.get(column.name, column.type) != column.type
+        and column.name.lower() not in declared
+        and not engine.value(f"select count({engine.quote(column.name)}) from {job.relation}")
+    ]
+    if retyped:
+        engine.changes.alter(job.relation, (), (), retyped)
 
 
 def _load_as_dbt_does(job: Job) -> None:

@@ -357,3 +357,18 @@ def test_what_is_written_is_read(tmp_path_factory, rows, delimiter, encoding):
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(text.getvalue().encode(encoding))
     assert load(path)[1] == rows
+
+
+def test_a_comma_that_is_asked_for_is_the_delimiter(project, tmp_path):
+    (tmp_path / "tags.csv").write_text("tags\na;b\nc;d\n")
+    project.seed(tmp_path / "tags.csv", delimiter=",")
+    assert project.query("from tags").tags.tolist() == ["a;b", "c;d"]
+
+
+@pytest.mark.parametrize("rows", ["", "2,,x\n"], ids=["no rows", "no days"])
+def test_a_column_with_no_values_keeps_the_type_that_it_had(project, tmp_path, rows):
+    for text in ("1,2024-03-01,5\n", rows):
+        (tmp_path / "batch.csv").write_text(f"id,day,code\n{text}")
+        project.seed(tmp_path / "batch.csv")
+    types = project.query("describe batch").column_type.tolist()
+    assert types == ["BIGINT", "DATE", "VARCHAR" if rows else "BIGINT"]
