@@ -12,6 +12,7 @@ from nbtools.results.run import NodeResult
 lazy from nbtools.run.runlog import RunLog
 
 FORMAT = 1
+_FEWEST_UPDATES_BETWEEN_REWRITES = 100
 
 
 class Build(NamedTuple):
@@ -35,6 +36,7 @@ class Ledger:
         self.logs: dict[str, RunLog] = {}  # see `RunLog.of`
         self._builds: dict[str | None, dict[str, Build]] = {}
         self._prepared: set[str | None] = set()
+        self._updates = 0
         self.outcomes: dict[str, NodeResult] = {}  # each node's last run here; never stored
 
     def get(self, relation: Relation) -> Build | None:
@@ -55,6 +57,7 @@ class Ledger:
             engine.execute(f"insert into {table} values ({name}, {record})")
         else:
             engine.execute(f"update {table} set build = {record} where relation = {name}")
+            self._reclaim(table, len(self._builds[relation.database]))
         self._builds[relation.database][key] = build
 
     def prepare(self, database: str | None) -> None:
@@ -81,6 +84,13 @@ class Ledger:
         self.logs.clear()
         self._builds.clear()
         self._prepared.clear()
+
+    def _reclaim(self, table: Relation, row_count: int) -> None:
+        """DuckDB holds each text that an UPDATE wrote in memory, until the table is made anew."""
+        self._updates += 1
+        if self._updates > max(row_count, _FEWEST_UPDATES_BETWEEN_REWRITES):
+            self._engine.create_table(table, f"select * from {table}")
+            self._updates = 0
 
     def _load(self, database: str | None) -> dict[str, Build]:
         if database not in self._builds:

@@ -1,7 +1,7 @@
 import pytest
 
 import nbtools
-from nbtools.run import small_tables
+from nbtools.run import ledger, small_tables
 
 MERGE = "materialized='incremental', incremental_strategy='merge', unique_key='id'"
 TABLE = "materialized='table'"
@@ -238,3 +238,12 @@ def test_only_a_macro_that_computes_rows_changes_the_sql(project, edited, codes)
     project.run("m")
     project.macros(MACROS[edited].replace("1", "2"), edited)
     assert [finding.code for finding in project.run("m")[0].findings] == codes
+
+
+def test_the_record_of_builds_survives_being_written_anew(project, monkeypatch):
+    monkeypatch.setattr(ledger, "_FEWEST_UPDATES_BETWEEN_REWRITES", 2)
+    for number in range(8):
+        run(project, f"({number}, 'open')", TABLE)
+    with nbtools.Project(project.connection) as other:
+        other.model("m", f"{{{{ config({TABLE}) }}}} from (values (7, 'open')) t(id, status)")
+        assert other.ls("state:modified") == []
