@@ -5,10 +5,12 @@ import re
 import duckdb
 
 from nbtools.engines.base import DatabaseError
-from nbtools.errors import Error, did_you_mean
+from nbtools.engines.relation import quote
+from nbtools.errors import Error, nearest
 
 _POSITION = re.compile(r"\n+(LINE (\d+): )(.*)\n( *)\^+\s*\Z")
-_CANDIDATES = re.compile(r"\s*Candidate bindings: ?:? ?(.*)")
+_CANDIDATES = re.compile(r"\s*Candidate bindings: ?:? ?(.*)", re.DOTALL)
+_CANDIDATE = re.compile(r'"(.*?)"(?=, "|\s*\Z)', re.DOTALL)
 _MISSING_COLUMN = re.compile(r'(?:Referenced column|a column named) "(.*?)"')
 _SYSTEM_GUESS = re.compile(r'\nDid you mean "(?:pg_|information_schema|duckdb_|sqlite_|_nbtools).*')
 _LOCK_HOLDER = re.compile(r"lock is held in (.*?\(PID \d+\))")
@@ -25,11 +27,21 @@ def refusal(error: duckdb.Error, sql: str) -> DatabaseError:
     message = _SYSTEM_GUESS.sub("", message)
     missing, candidates = _MISSING_COLUMN.search(message), _CANDIDATES.search(message)
     if missing and candidates:
-        names = re.findall(r'"(.*?)"', candidates[1])
-        hint = did_you_mean(missing[1], (name.rpartition(".")[2] for name in names))
-        hint = hint or f"The nearest columns are {', '.join(names)}."
+        hint = _column_hint(missing[1], _CANDIDATE.findall(candidates[1]))
         message = _CANDIDATES.sub("", message)
     return DatabaseError(message.strip(), sql, offset, hint)
+
+
+def _column_hint(missing: str, candidates: list[str]) -> str:
+    """A name is spelled as SQL needs it: pasted in single quotes, it would be a constant."""
+    if near := nearest(missing, (name.rpartition(".")[2] for name in candidates)):
+        return f"Did you mean {repr(near) if near.isidentifier() else quote(near)}?"
+    names = (".".join(map(_spelled, name.split(".", 1))) for name in candidates)
+    return f"The nearest columns are {', '.join(names)}."
+
+
+def _spelled(name: str) -> str:
+    return name if name.isidentifier() else quote(name)
 
 
 def _offset(position: re.Match[str], sql: str) -> int | None:

@@ -19,6 +19,7 @@ _NOT_IN_PACKAGE = re.compile(r"'nbtools\.[\w.]*Package object' has no attribute 
 _OUR_CLASS = re.compile(r"'nbtools\.[\w.]*\.(\w+) object'")
 _UNSENT = re.compile(r"'None' has no attribute '(table|data|response)'")
 _MOST_PLACES = 4
+_UNRUN_MACROS = "If it is a macro in a %%macros cell, run that cell first."
 _UNGUARDED = (
     "A template is rendered twice: first to find its refs and config, when no query is sent,\n"
     "and then to run it. Use a query's result only inside {% if execute %} ... {% endif %}."
@@ -74,7 +75,10 @@ def _reworded(cause: Exception, places: list[Place], context: Context) -> Error:
     if _UNSENT.fullmatch(said) and not context.name_execute:
         return Error("A query's result is used before there is one.", hint=_UNGUARDED)
     if found := _UNDEFINED.fullmatch(said):
-        return undefined(found[1], context)
+        is_called = any(
+            re.search(rf"\b{found[1]}\s*\(", place.origin.text) for place in places[-1:]
+        )
+        return undefined(found[1], context, is_called=is_called)
     if found := _NOT_IN_PACKAGE.fullmatch(said):
         text = places[-1].origin.text if places else ""
         package = next(iter(re.findall(rf"(\w+)\.{found[1]}\b", text)), "dbt")
@@ -87,9 +91,9 @@ def _reworded(cause: Exception, places: list[Place], context: Context) -> Error:
     return Error(f"{type(cause).__name__}: {said}")
 
 
-def undefined(name: str, context: Context) -> Error:
+def undefined(name: str, context: Context, *, is_called: bool = False) -> Error:
     in_utils = f"Did you mean 'dbt_utils.{name}'?" * (name in context.known_names("dbt_utils"))
-    hint = in_utils or did_you_mean(name, context.known_names())
+    hint = in_utils or did_you_mean(name, context.known_names()) or _UNRUN_MACROS * is_called
     return Error(f"'{name}' is not defined.", hint=hint)
 
 

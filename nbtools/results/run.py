@@ -51,10 +51,12 @@ class RunResults(Result, list[NodeResult]):
         self.focus: NodeResult | None = None  # a cell's own node, shown in full
         self.messages: list[str] = []
         self.stale: list[str] = []  # the models that this run left out of date
+        self.stale_loads: list[str] = []  # those of them that a run only adds to
         self.stale_command = "run"  # the one that would build them
 
     def note_stale(self, nodes: Sequence[Node]) -> None:
         self.stale = [node.name for node in nodes]
+        self.stale_loads = [node.name for node in nodes if node.materialized == "incremental"]
         self.stale_command = "run" if all(node.kind == "model" for node in nodes) else "build"
 
     @property

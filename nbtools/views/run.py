@@ -52,7 +52,10 @@ def view(result: NodeResult | RunResults) -> Iterator[View]:
     if result.stale:
         yield Line((strong("Now out of date: ", "warn"), _names(result.stale)))
         when = ", once the failure is mended" * result.exit_code
-        yield Line(f"%nb {result.stale_command} -s state:modified+ rebuilds them{when}.", "muted")
+        advice = f"%nb {result.stale_command} -s state:modified+ runs them{when}."
+        if result.stale_loads:
+            advice += f" Rows already in {_names(result.stale_loads)} are redone by --full-refresh."
+        yield Line(advice, "muted")
 
 
 def _beside(nodes: Sequence[NodeResult]) -> Iterator[View]:

@@ -170,11 +170,19 @@ def test_the_hint_for_a_stale_snapshot_is_a_command_that_takes_snapshots(shop):
     assert "%nb build -s state:modified+" in views.text(shop.run("orders"))
 
 
+def test_a_stale_incremental_model_is_said_to_need_a_full_refresh(project):
+    project.model("cents", "select round(1.5) as n")
+    project.model("kept", "{{ config(materialized='incremental') }} from {{ ref('cents') }}")
+    project.run()
+    project.model("cents", "select floor(1.5) as n")
+    assert "Rows already in kept are redone by --full-refresh" in views.text(project.run("cents"))
+
+
 def test_a_failed_run_does_not_promise_that_running_again_will_do(shop):
     shop.model("orders", MERGE + " and nonsense")
     with pytest.raises(Error) as raised:
         shop.build()
-    assert "rebuilds them, once the failure is mended" in views.text(raised.value.results)
+    assert "runs them, once the failure is mended" in views.text(raised.value.results)
 
 
 def test_a_replay_cuts_long_batch_values_short(shop):
