@@ -176,7 +176,7 @@ def _annotators(dialect: str) -> Any:
         return {"annotator": annotator}
 
     arithmetic = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.SafeDivide)
-    for kind in (*arithmetic, exp.Literal, exp.Sum, exp.Avg, exp.Extract, exp.Pow):
+    for kind in (*arithmetic, exp.Literal, exp.Sum, exp.Avg, exp.Extract, exp.Pow, exp.Coalesce):
         rules[kind] = corrected(rules.get(kind, {}))
     if dialect == "snowflake":  # the VARIANTs that DuckDB is sure to hold as JSON
         rules |= {kind: {"returns": Type.JSON} for kind in (exp.JSONExtract, exp.ParseJSON)}
@@ -190,6 +190,9 @@ def _number_type(node: exp.Expr, dialect: str) -> exp.DataType | Type | None:
         return decimal(len(digits)) if is_fixed_point else None
     if isinstance(node, exp.Extract):
         return Type.DECIMAL if dialect == "postgres" else None
+    if isinstance(node, exp.Coalesce):  # T-SQL's ISNULL has the type of its first argument
+        is_isnull = dialect == "tsql" and node.args.get("is_null")
+        return node.this.type if is_isnull and is_integer(node.this) else None
     if isinstance(node, exp.Sum | exp.Avg):
         return _aggregate_type(node, dialect)
     left, right = node.this, node.expression

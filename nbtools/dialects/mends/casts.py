@@ -227,6 +227,14 @@ def _whole_number_of_any_type(node: exp.Cast, function: str) -> exp.Expr:
     return sql(template, x=node.this, whole=whole, cast=node)
 
 
+@mend("tsql", exp.Coalesce)
+def isnull_keeps_its_type(node: exp.Coalesce, _: Context) -> None:
+    """Unlike COALESCE, ISNULL has the type of its first argument."""
+    value, stand_in = node.this, node.expressions[0] if node.args.get("is_null") else None
+    if stand_in and is_integer(value) and (is_float(stand_in) or is_decimal(stand_in)):
+        stand_in.replace(sql("cast(trunc(:x) as int)", x=stand_in))
+
+
 @mend("tsql", exp.Convert)
 def convert(node: exp.Convert, context: Context) -> exp.Expr:
     value, to = node.expression.copy(), node.this.copy()

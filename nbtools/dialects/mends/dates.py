@@ -4,7 +4,16 @@ import re
 
 from sqlglot import exp
 
-from nbtools.dialects.inference import Type, is_date, is_integer, is_temporal, is_text, is_unknown
+from nbtools.dialects.inference import (
+    Type,
+    is_date,
+    is_decimal,
+    is_float,
+    is_integer,
+    is_temporal,
+    is_text,
+    is_unknown,
+)
 from nbtools.dialects.mends.casts import any_snowflake_time, time_of_count, with_dashes
 from nbtools.dialects.rules import ANY, POSTGRES, Context, mend, refuse, sql, unit_of
 
@@ -38,6 +47,7 @@ _PARTS = {
     },
     "tsql": {
         "dayofweek": _FROM_SUNDAY,
+        "weekiso": "week(:x)",
         "week": "(dayofyear(:x) + dayofweek(date_trunc('year', :x)) - 1) // 7 + 1",
         "millisecond": _MILLISECOND,
         "microsecond": _MICROSECOND,
@@ -57,6 +67,12 @@ def date_in_date_out(node: exp.Func, _: Context) -> exp.Expr:
     if node.args.get("zone"):
         return exp.TimestampTrunc(**node.copy().args)
     return _typed_like(node, node.this)
+
+
+@mend("tsql", exp.DateAdd)
+def whole_units(node: exp.DateAdd, _: Context) -> None:
+    if is_float(node.expression) or is_decimal(node.expression):
+        node.set("expression", sql("cast(trunc(:n) as int)", n=node.expression))
 
 
 @mend("snowflake tsql", exp.DateAdd, exp.TimeAdd, exp.TimestampTrunc, exp.DateTrunc)

@@ -8,13 +8,15 @@ from sqlglot.time import format_time
 
 from nbtools.dialects.inference import Type, is_temporal, is_unknown
 from nbtools.dialects.mends.casts import as_text
-from nbtools.dialects.rules import POSTGRES, Context, mend, refuse, sql
+from nbtools.dialects.rules import POSTGRES, WAREHOUSES, Context, mend, refuse, sql
 
 _RESPELLED = {
     "bigquery": {"%E4Y": "%Y", "%R": "%H:%M", "%h": "%b", "%E3S": "%S.%g"},
     "snowflake": {"HH": "%H"},
     "postgres": {"Mon": "%b", "%uy": "%a", "MS": "%g"},
+    "tsql": {"ddd": "%a", "%d%-d": "%a", "fff": "%g", "tt": "%p"},
 }
+_COUNTED_OTHERWISE = {"%u": "D", "%U": "WW"}  # Postgres's, which sqlglot takes for these
 _COMPUTED = {  # elements that strftime lacks
     "%Q": "cast(quarter(:x) as text)",
     "%s": "cast(cast(floor(epoch(:x)) as bigint) as text)",
@@ -43,14 +45,24 @@ def _pattern(node: exp.Expr, context: Context) -> exp.Expr:
         text = text.replace(theirs, ours)
     if context.source != "bigquery":
         bare = re.sub('"[^"]*"', "", _STRFTIME_ELEMENT.sub(" ", text))
-        if left_over := re.search(r"(?![TZ]\b)[A-Za-z]+|[09]", bare):
-            refuse(node, f"A pattern of TO_CHAR or TO_DATE with '{left_over[0]}' in it", context)
+        left_over = re.findall(r"(?![TZ]\b)[A-Za-z]+|[09]", bare)
+        left_over += [element for mark, element in _COUNTED_OTHERWISE.items() if mark in text]
+        if left_over:
+            name = "FORMAT" if context.source == "tsql" else "TO_CHAR or TO_DATE"
+            refuse(node, f"A pattern of {name} with '{left_over[0]}' in it", context)
         text = text.replace('"', "")
     node.set("format", exp.Literal.string(text))
     return exp.Literal.string(text)
 
 
-@mend(f"bigquery snowflake {POSTGRES}", exp.TimeToStr)
+@mend("tsql", exp.TimeToStr)
+def name_of_a_part(node: exp.TimeToStr, context: Context) -> None:
+    """DATENAME, whose numbers sqlglot pads or mixes up. Only FORMAT's node has a culture."""
+    if "culture" not in node.args and node.text("format") not in ("%A", "%B", "%Y"):
+        refuse(node, "DATENAME of this part", context, "Cast its DATEPART to text.")
+
+
+@mend(WAREHOUSES, exp.TimeToStr)
 def print_time(node: exp.TimeToStr, context: Context) -> exp.Expr | None:
     pattern, value = _pattern(node, context), node.this
     if context.source != "bigquery":

@@ -35,6 +35,13 @@ def dropped_argument(node: exp.Func, context: Context) -> None:
             refuse(node, node.sql(context.source), context)
 
 
+@mend("tsql", exp.LimitOptions)
+def top_of_no_fixed_size(node: exp.LimitOptions, context: Context) -> None:
+    """T-SQL rounds a percentage up, and DuckDB down."""
+    if node.args.get("percent") or node.args.get("with_ties"):
+        refuse(node, "TOP with PERCENT or WITH TIES", context, "Filter on a ranking function.")
+
+
 @mend(ANY, exp.Version, exp.HistoricalData, exp.Changes)
 def time_travel(node: exp.Expr, context: Context) -> None:
     refuse(node, "Reading a table as of an earlier time", context)

@@ -94,6 +94,11 @@ def trim_white_space(node: exp.Trim, _: Context) -> None:
         node.set("expression", sql(f"{characters} || :others", others=_WHITE_SPACE[6:]))
 
 
+@mend("tsql", exp.Repeat)
+def replicate(node: exp.Repeat, _: Context) -> exp.Expr:
+    return sql("case when :n >= 0 then :call end", n=node.args["times"], call=node)
+
+
 @mend("tsql", exp.Length)
 def length_without_trailing_spaces(node: exp.Length, _: Context) -> exp.Expr:
     return sql("length(rtrim(cast(:x as text)))", x=node.this)
