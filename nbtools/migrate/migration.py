@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from typing import Any, Protocol
 
 from nbtools import dialects
@@ -85,9 +85,9 @@ def migrate(
 
     comparison = project.work(prepare)
     plan = comparison.plan
-    verify = partial(_verify, comparison)
-    if check:  # now, before the user edits the models
-        verify = partial(lambda verdict: verdict, verify())
+    verify = cache(partial(_verify, comparison))
+    if check:
+        verify()  # now, before the user edits the models
     return Migration(
         plan.models,
         Outputs({table.key.lstrip("#@"): name for table, name in comparison.models.items()}),

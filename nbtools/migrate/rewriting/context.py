@@ -8,8 +8,9 @@ from sqlglot import exp
 from nbtools.engines.base import Engine
 from nbtools.migrate.reading.clues import Clues
 from nbtools.migrate.reading.statements import Statement
-from nbtools.migrate.rewriting.ddl import Definitions, Intentions
+from nbtools.migrate.rewriting.ddl import Definitions
 from nbtools.migrate.rewriting.flow import Flow, Table
+from nbtools.migrate.rewriting.intentions import Intentions
 from nbtools.migrate.rewriting.names import Tables
 from nbtools.migrate.rewriting.original import Action
 from nbtools.migrate.rewriting.variables import Variables

@@ -7,7 +7,7 @@ from sqlglot import exp
 from nbtools.engines.relation import quote
 from nbtools.errors import Error
 from nbtools.migrate.reading import trees
-from nbtools.migrate.rewriting import ddl, dml, merge, sql
+from nbtools.migrate.rewriting import alterations, ddl, inserts, merge, sql
 from nbtools.migrate.rewriting.context import Context
 from nbtools.migrate.rewriting.flow import Table
 from nbtools.migrate.tables import Column, Shape
@@ -155,7 +155,7 @@ def _create_as(context: Context, table: Table, tree: exp.Create, query: exp.Expr
         native = f"create or replace temp table _rows as {select}; "
         native += f"{ddl.creation(table.key, table.shape)}; insert into {name} from _rows"
         insert = exp.Insert(this=exp.Table(), expression=context.bound(query, table))
-        dml.insert(context.flow, table, insert, None)
+        inserts.insert(context.flow, table, insert, None)
     else:
         table.view = context.variables.bind(query.copy()) if is_view else None
         created = context.flow.select(f"{table.stem}_created", context.bound(query, table), table)
@@ -210,7 +210,7 @@ def alter(context: Context, tree: exp.Alter) -> None:
             _rename(context, table, action.this, action.this)
         else:
             with table.all_or_nothing():
-                if native := ddl.alter(context.definitions, table, action):
+                if native := alterations.alter(context.definitions, table, action):
                     context.act(f"alter table {quote(table.key)} {native}")
 
 

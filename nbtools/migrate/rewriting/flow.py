@@ -155,13 +155,17 @@ class Flow:
     def parents(self, step: Step) -> list[Step]:
         return self.slots_in(body(step))
 
+    def made_from(self, step: Step) -> list[Step]:
+        """Its parents, and also those of its parts that are empty or not written out."""
+        return step.parts or self.slots_in(step.text)
+
     def ancestors(self, steps: Iterable[Step]) -> Iterator[Step]:
         """These steps and all that they read, once each."""
         waiting = list(steps)
         seen = set(waiting)
         while waiting:
             yield (step := waiting.pop())
-            unseen = [each for each in step.parts or self.slots_in(step.text) if each not in seen]
+            unseen = [each for each in self.made_from(step) if each not in seen]
             seen.update(unseen)
             waiting += unseen
 

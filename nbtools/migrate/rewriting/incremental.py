@@ -41,7 +41,7 @@ def make_incremental(flow: Flow, table: Table, finals: Mapping[Table, Step]) -> 
     assert start is not None
     held = {start}  # the steps that depend on the stored rows, which only this model can read
     for step in flow.steps:
-        if step is not final and not held.isdisjoint(step.parts or flow.slots_in(step.text)):
+        if step is not final and not held.isdisjoint(flow.made_from(step)):
             held.add(step)
     own = held & set(flow.ancestors([final]))
     for other, other_final in finals.items():
@@ -180,19 +180,13 @@ def _replaced_key(flow: Flow, table: Table, deletion: Write, insertion: Write) -
 
 
 def _reads_one_table(query: exp.Expr) -> bool:
-    clauses = {name for name, value in query.args.items() if value}
-    if not isinstance(query, exp.Select) or not clauses <= {
-        "expressions",
-        "from_",
-        "where",
-        "distinct",
-    }:
+    has_only_filter = sql.clauses(query) - {"where", "distinct"} == {"expressions", "from_"}
+    if not isinstance(query, exp.Select) or not has_only_filter:
         return False
     distinct = query.args.get("distinct")
-    is_plain = not query.find(exp.Explode, exp.TableSample) and not (
-        distinct and distinct.args.get("on")
-    )
-    return is_plain and "from_" in clauses and isinstance(query.args["from_"].this.this, exp.Var)
+    if query.find(exp.Explode, exp.TableSample) or (distinct and distinct.args.get("on")):
+        return False
+    return isinstance(query.args["from_"].this.this, exp.Var)
 
 
 def _whole(table: Table, final: Step) -> dict[str, Any]:

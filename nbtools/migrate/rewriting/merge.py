@@ -8,7 +8,7 @@ from sqlglot import exp
 from nbtools.dialects.joined_writes import all_of, condition_of
 from nbtools.errors import Error
 from nbtools.migrate.reading.trees import target_of
-from nbtools.migrate.rewriting import dml, sql
+from nbtools.migrate.rewriting import dml, inserts, sql
 from nbtools.migrate.rewriting.flow import Flow, Step, Table, Write
 
 type Rows = Literal["matched", "source only", "target only"]
@@ -133,7 +133,7 @@ def upsert(
     keys, conflict = conflict_keys(table, tree), tree.args.get("conflict")
     # In DuckDB, unlike Postgres, `excluded` has the select's types and not yet the table's.
     uncast = set(table.shape.names).difference(*keys) if dialect == "duckdb" else ()
-    offered = dml.inserted_rows(flow, table, tree, guard, "offered", uncast)
+    offered = inserts.inserted_rows(flow, table, tree, guard, "offered", uncast)
     first_of_each = sql.select([exp.Star()], sql.table(offered.slot)).qualify(
         *(_is_first(table, key) for key in keys), copy=False
     )

@@ -178,14 +178,12 @@ class Tables:
         """Put slots in place of tables, and make a step of each outermost CTE."""
         is_insert = isinstance(tree, exp.Insert)
         target = trees.target_of(tree) if isinstance(tree, exp.DML) else None
-        clauses = {name for name, value in tree.args.items() if value}
+        has_from = "from_" in sql.clauses(tree)
         qualifiers = {(c.table or c.name).lower() for c in tree.find_all(exp.Column)}
         qualifiers.update(c.db.lower() for c in tree.find_all(exp.Column))
 
         def point(node: exp.Table, step: Step) -> None:
-            is_joined = isinstance(node.parent, exp.Merge) or (
-                node is target and "from_" in clauses
-            )
+            is_joined = isinstance(node.parent, exp.Merge) or (node is target and has_from)
             if not node.alias and (is_joined or node.name.lower() in qualifiers):
                 node.set("alias", sql.alias(node.name))
             node.set("this", exp.Var(this=step.slot))

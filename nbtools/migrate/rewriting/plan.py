@@ -86,7 +86,7 @@ def _final_states(context: Context) -> dict[Table, Step]:
         flow.statement = table.parts[-1].statement if table.parts else None
         with contextlib.suppress(Error):  # a view that has lost its table holds nothing
             finals[table] = tables.state(table)
-    read = {parent for step in flow.steps for parent in step.parts or flow.slots_in(step.text)}
+    read = {parent for step in flow.steps for parent in flow.made_from(step)}
     finals = {
         t: step for t, step in finals.items() if not (t.is_temp and (step in read or t.guard))
     }

@@ -69,6 +69,11 @@ def table(slot: str, name: str = "", columns: Iterable[str] = ()) -> exp.Table:
     return exp.Table(this=exp.Var(this=slot), alias=alias(name, columns) if name else None)
 
 
+def clauses(tree: exp.Expr) -> set[str]:
+    """The names of the parts that it has."""
+    return {name for name, value in tree.args.items() if value}
+
+
 def unwrapped(query: exp.Expr) -> exp.Expr:
     """A query without the brackets around it."""
     while isinstance(query, exp.Subquery) and query.is_wrapper:

@@ -6,7 +6,7 @@ from nbtools.dialects.joined_writes import condition_of, lift_target
 from nbtools.engines.relation import quote
 from nbtools.errors import Error
 from nbtools.migrate.reading import trees
-from nbtools.migrate.rewriting import creation, ddl, dml, merge, original, sequences, sql
+from nbtools.migrate.rewriting import creation, ddl, dml, inserts, merge, original, sequences, sql
 from nbtools.migrate.rewriting.context import Context
 from nbtools.migrate.rewriting.flow import Table, Write
 
@@ -22,7 +22,7 @@ def write(context: Context, tree: exp.Expr, *, soft_delete: bool) -> None:
         trees.delete_by_rowid(tree, context.dialect)
     if context.dialect == "tsql" or tree.args.get("tables"):
         lift_target(tree, lambda node: tables.get(node).shape.names)
-    if any(value and name not in _UNDERSTOOD for name, value in tree.args.items()):
+    if not sql.clauses(tree) <= _UNDERSTOOD:
         raise Error("It has a clause, such as TOP or LIMIT, that is not converted.")
     if (returning := tree.args.pop("returning", None)) and returning.args.get("into"):
         raise Error("Its OUTPUT or RETURNING clause stores rows. Write that as another statement.")
@@ -44,7 +44,7 @@ def _change(context: Context, table: Table, tree: exp.Expr, *, soft_delete: bool
         raise Error("INSERT OVERWRITE inside an IF is not converted.")
 
     if isinstance(tree, exp.Insert):
-        dml.list_columns(table, tree, context.dialect)
+        inserts.list_columns(table, tree, context.dialect)
     if draws := sequences.standardize(table, tree, context.definitions.sequences):
         context.act(sequences.CREATION, guard="")
     tree, is_verbatim = context.prepared(tree)
@@ -62,13 +62,13 @@ def _change(context: Context, table: Table, tree: exp.Expr, *, soft_delete: bool
         name = quote(table.key)
         native = f"set variable last_row = (select max(rowid) from {name}); {native}"
         native += f"; delete from {name} where rowid <= getvariable('last_row')"
-        _start_over(table)
+        _start_over(context, table)
     if draws:
         sequences.number_rows(flow, table, tree)
     if isinstance(tree, exp.Insert) and merge.is_upsert(tree):
         merge.upsert(flow, table, tree, guard, context.dialect)
     elif isinstance(tree, exp.Insert):
-        dml.insert(flow, table, tree, guard)
+        inserts.insert(flow, table, tree, guard)
     elif isinstance(tree, exp.Update):
         dml.update(flow, table, tree, guard)
     elif isinstance(tree, exp.Merge):
@@ -76,8 +76,7 @@ def _change(context: Context, table: Table, tree: exp.Expr, *, soft_delete: bool
     elif guard or not _deletes_all(tree):
         dml.delete(flow, table, tree, guard, soft=soft_delete and not table.is_temp)
     else:
-        _start_over(table)
-        context.note(f"The model of {table.key} is built from what comes after.")
+        _start_over(context, table)
     dml.compute_generated(flow, table)
     context.act(native, ambiguity=ambiguity)
 
@@ -93,11 +92,11 @@ def truncate(context: Context, table: Table) -> None:
         everything = exp.Delete(this=sql.table(context.flow.state(table).slot))
         dml.delete(context.flow, table, everything, guard, soft=False)
     else:
-        _start_over(table)
-        context.note(f"The model of {table.key} is built from what comes after.")
+        _start_over(context, table)
     context.act(f"delete from {quote(table.key)}; {ddl.numbering(table.key, table.shape)}")
 
 
-def _start_over(table: Table) -> None:
+def _start_over(context: Context, table: Table) -> None:
     table.parts, table.flagged, table.is_rebuilt = [], [], True
     table.writes.append(Write("truncate"))
+    context.note(f"The model of {table.key} starts afresh here.")
