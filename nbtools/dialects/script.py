@@ -1,5 +1,6 @@
 """Running a BigQuery script: its variables, its IFs, and each statement translated in its turn."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,10 +9,14 @@ from sqlglot import exp
 from nbtools.dialects import Columns, Rename, quote
 from nbtools.dialects.mends.queries import VARIABLE_PREFIX
 from nbtools.dialects.steps import If, Piece, read_steps
+from nbtools.dialects.tokens import spelling
 from nbtools.dialects.translation import tables_in, translate_statements
 from nbtools.errors import Error
 
 _WITHOUT_EFFECT = frozenset({"COMMIT", "GRANT", "REVOKE"})  # the action is one transaction anyway
+_TEMP_TABLE = re.compile(
+    r"(?i)create (or replace )?temp(orary)? table (if not exists )?(_session\.)?(?P<name>[\w-]+)"
+)
 
 
 class _Return(Exception):
@@ -59,11 +64,10 @@ class Script:
     def close(self) -> None:
         """Drop the temporary tables, as the end of a script does."""
         while self._temp_tables:
-            name = quote(self._temp_tables.pop(), self._target)
-            self._execute(f"drop table if exists temp.main.{name}")
+            self._drop_temp_table(self._temp_tables.pop())
 
     def _translated(self, text: str) -> tuple[str, ...]:
-        rename = self._rename and self._rename_unless_temporary
+        rename = self._rename_unless_temporary
         return translate_statements(
             text, self._source, self._target, self._columns, rename, self._variables
         )
@@ -109,18 +113,20 @@ class Script:
                 padding = "\n" * (statement.line - 1)
                 self.run(padding + str(self._value(statement[2:])))
             case _ if not _is_without_effect(statement):
-                for sql in self._translated(self._noting_temp_table(statement)):
+                self._note_temp_table(statement)
+                for sql in self._translated(statement.text):
                     self._execute(sql)
 
-    def _noting_temp_table(self, statement: Piece) -> str:
+    def _note_temp_table(self, statement: Piece) -> None:
         """A table left by an earlier run that failed must not be in the way."""
-        at = statement[:4].find("TEMP", "TEMPORARY")
-        if statement.word() == "CREATE" and statement.word(at + 1) == "TABLE":
-            name = statement[at + (5 if statement.word(at + 2) == "IF" else 2) :].names()[:1]
-            if name and name[0] not in self._temp_tables:
-                self._execute(f"drop table if exists temp.main.{quote(name[0], self._target)}")
-                self._temp_tables.add(name[0])
-        return statement.text
+        if head := _TEMP_TABLE.match(spelling(statement.tokens[:12]).replace("`", "")):
+            name = head["name"].lower()
+            if name not in self._temp_tables:
+                self._drop_temp_table(name)
+                self._temp_tables.add(name)
+
+    def _drop_temp_table(self, name: str) -> None:
+        self._execute(f"drop table if exists temp.main.{quote(name, self._target)}")
 
     def _select(self, value: str) -> str:
         return self.translate(f"select {value}")

@@ -31,6 +31,7 @@ SCRIPTS = {  # the script, then a select list over t, which holds id 1 and 2
     "function": ("create temp function half(x int64) as (x / 2)", "max(half(id + 1))", 1.5),
     "execute": ("execute immediate 'delete t where id = ' || '2'", "max(id)", 1),
     "options": ("alter table t set options (description = 'x')", "max(id)", 2),
+    "in _SESSION": ("create temp table _SESSION.u as select 7 as n", "(select n from u)", 7),
     "temp table": ("create temp table u as select 7 as n", "(select n from u)", 7),
 }
 FAULTS = {
