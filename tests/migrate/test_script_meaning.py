@@ -153,6 +153,13 @@ MEANINGS = {
         insert t (id) select id from feed""",
         "insert into t (id) values (5), (6)",
     ),
+    "T-SQL's housekeeping": (
+        "tsql",
+        """if not exists (select 1 from sys.schemas where name = 'x') exec('create schema x')
+        set language us_english; dbcc checkident ('t', reseed, 0); delete t where id = 1""",
+        "delete from t where id = 1",
+    ),
+    "a look at the catalog": ("snowflake", "show tables; delete from t", "delete from t"),
     "columns by position": (
         "snowflake",
         "insert into t select $2, $1 from feed",
