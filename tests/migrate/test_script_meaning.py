@@ -204,6 +204,7 @@ REFUSED = {
     "on commit": ("postgres", "create temp table x (a int) on commit delete rows", "COMMIT"),
     "inherits": ("postgres", "create table x (a int) inherits (t)", "parent"),
     "null keys": ("postgres", "create table x (a int, unique nulls not distinct (a))", "NULLS"),
+    "unclosed body": ("tsql", "create proc p as begin\ngo\ncreate proc q as delete t", "END"),
     "setting in a list": ("tsql", "set nocount, ansi_nulls off", "settings"),
     "joined SQL": (
         "snowflake",

@@ -150,7 +150,9 @@ class _Inliner:
 def _within(statement: Statement, scope: dict[str, str], guard: str) -> Statement:
     """A statement of a procedure's body, as it is in one call."""
     if statement.defines:
-        return Statement(statement.line, statement.text, refused="It defines another procedure.")
+        text = "\n".join(each.text for each in _idle(statement))
+        why = "It defines a procedure inside another. Is an END missing above?"
+        return Statement(statement.line, text, refused=why)
     return replace(
         statement,
         assignments=[replace(each, name=scope[each.name]) for each in statement.assignments],
