@@ -19,7 +19,6 @@ from nbtools.views.kit import (
     joined,
     listed,
     muted,
-    plural,
 )
 from nbtools.views.kit.values import CHANGE_TONES
 lazy from nbtools.views.diff_panel import DiffPanel
@@ -90,7 +89,7 @@ def statements(diff: Diff) -> View:
     if not diff.statements:
         return None
     ran = [Code(statement.strip()) for statement in diff.statements]
-    return Fold("Statements that ran", ran, brief=plural(len(ran), "statement"))
+    return Fold("Statements that ran", ran, brief=f"{len(ran):,}")
 
 
 def table(diff: Diff, rows: Sequence[ChangedRow], total: int, changed: Iterable[str] = ()) -> Table:

@@ -82,10 +82,7 @@ def _roles(conditions: Mapping[str, frozenset[str]]) -> kit.Text:
 
 def _tree(title: str, root: str, links: Mapping[str, Link], arrow: str) -> Iterator[kit.View]:
     rows = list(_rows(root, links, arrow))
-    titles = (title, "in CTE", "expression")
-    used = [index for index in range(len(titles)) if any(row[index] for row in rows)]
-    shown = [[row[index] for index in used] for row in rows[:_MOST_LINES]]
-    yield kit.Table([titles[index] for index in used], shown)
+    yield kit.Table.of_remarks((title, "in CTE", "expression"), rows[:_MOST_LINES])
     if len(rows) > _MOST_LINES:
         yield kit.Line(f"… and {kit.plural(len(rows) - _MOST_LINES, 'more line')}", "muted")
 

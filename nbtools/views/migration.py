@@ -137,8 +137,7 @@ def _models(migration: Migration) -> Iterator[View]:
 
 def _trials(trials: Sequence[Trial]) -> Table:
     rows = [(t.inputs, t.runs, badge(*_OUTCOMES[t.outcome]), t.detail) for t in trials]
-    shown = None if any(trial.detail for trial in trials) else -1
-    return Table(("inputs", "runs", "outcome", "why")[:shown], [row[:shown] for row in rows])
+    return Table.of_remarks(("inputs", "runs", "outcome", "why"), rows)
 
 
 def panel(migration: Migration) -> Panel | None:

@@ -39,7 +39,7 @@ def view(preview: Preview | Tables) -> Iterator[View]:
             (found.name, found.nulls, _distinct(found), _sparkline(found), _values(found))
             for found in preview.profiles
         ]
-        yield Fold("Profile", Table(columns, rows), open=True)
+        yield Fold("Profile", Table.of_remarks(columns, rows), open=True)
 
 
 def panel(preview: Preview | Tables) -> Panel | None:
@@ -49,7 +49,9 @@ def panel(preview: Preview | Tables) -> Panel | None:
 class PreviewPanel(Panel):
     def __init__(self, preview: Preview) -> None:
         self._preview = preview
-        summaries = [list(_summary(found)) for found in preview.profiles if preview.first.total]
+        profiles = preview.profiles if preview.first.total else ()
+        has_charts = any(found.bars for found in profiles)
+        summaries = [list(_summary(found, has_charts)) for found in profiles]
         self._rows = PagedTable(
             lambda request: base.table(preview.rows.page(request)), summaries=summaries
         )
@@ -63,8 +65,8 @@ def _heading(preview: Preview) -> Heading:
     return Heading(preview.title, detail=joined([*size, preview.note]))
 
 
-def _summary(found: ColumnProfile) -> Iterator[View]:
-    yield Raw(_chart(found))
+def _summary(found: ColumnProfile, has_chart: bool) -> Iterator[View]:
+    yield Raw(_chart(found)) if has_chart else None
     yield Line(f"{'≈' * found.is_estimate}{found.distinct:,} distinct", "muted")
     yield Line(f"{found.nulls:,} NULL", "warn" if found.nulls else "muted")
 

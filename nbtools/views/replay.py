@@ -34,8 +34,7 @@ def view(result: Replay | ReplayStep) -> Iterator[View]:
         return
     yield _heading(result)
     columns = ("step", result.by, "new in source", *KINDS, "rows after", "drift", "findings")
-    shown = len(columns) - (not any(step.findings for step in result))
-    steps = Table(columns[:shown], [_row(step)[:shown] for step in result])
+    steps = Table.of_remarks(columns, [*map(_row, result)])
     yield steps if len(result) <= _MOST_UNFOLDED else Fold(f"All {len(result):,} steps", steps)
     if first := result.first_drift:
         yield Line(strong(f"Drift after step {first.number}"))

@@ -33,6 +33,7 @@ TONES: dict[str, Tone] = {
 }
 _MOST_UNFOLDED = 25  # nodes in a summary; past this, those that went well are folded away
 _MOST_NAMES = 12
+_MOST_HEADINGS = 3  # of the nodes beside a cell's own; more make a table
 
 
 def view(result: NodeResult | RunResults) -> Iterator[View]:
@@ -61,15 +62,19 @@ def view(result: NodeResult | RunResults) -> Iterator[View]:
 def _beside(nodes: Sequence[NodeResult]) -> Iterator[View]:
     """What ran before a cell's own node, or after it."""
     if any(node.status not in ("success", "no-op") for node in nodes):
-        yield _table(nodes)
+        yield map(_heading, nodes) if len(nodes) <= _MOST_HEADINGS else _table(nodes)
     elif nodes:
         yield Line(f"Also built: {_names([node.name for node in nodes])}", "muted")
     yield _all_remarks(nodes, fold_seeds=True)
 
 
-def _node(node: NodeResult) -> Iterator[View]:
+def _heading(node: NodeResult) -> Heading:
     detail = joined([_what(node), _size(node)])
-    yield Heading(node.name, node.status, TONES.get(node.status, "plain"), detail)
+    return Heading(node.name, node.status, TONES.get(node.status, "plain"), detail)
+
+
+def _node(node: NodeResult) -> Iterator[View]:
+    yield _heading(node)
     yield node.messages
     preview = node.preview
     rows = base.table(preview) if preview and (preview.rows or node.failures is None) else None

@@ -13,7 +13,6 @@ from nbtools.views.sql_difference import BLANK_LINES
 
 class TracePanel(Panel):
     style = """
-        .nbt.nbt.live pre.pieces{overflow-wrap:anywhere}
         .nbt.live .pieces [data-value]{border-radius:3px}
         .nbt.live .pieces .tag{color:color-mix(in srgb,var(--info) 68%,currentColor)}
         .nbt.live .pieces [data-value]:hover{background:#8883}

@@ -159,7 +159,7 @@ def test_a_build_shows_failures_first_and_folds_how_files_were_read(shop, tmp_pa
 def test_assertions_are_shown_after_the_table_that_they_check(shell, capsys):
     sqlx = 'config {type: "table", assertions: {nonNull: ["id"]}} select 1 as id'
     shell.run_cell_magic("sqlx", "checked", sqlx)
-    assert re.match(r"(?s)checked  ✓ success.*\npass ", capsys.readouterr().out)
+    assert re.match(r"(?s)checked  ✓ success.*\n\w+  ✓ pass ", capsys.readouterr().out)
 
 
 def test_the_hint_for_a_stale_snapshot_is_a_command_that_takes_snapshots(shop):
@@ -176,6 +176,14 @@ def test_a_stale_incremental_model_is_said_to_need_a_full_refresh(project):
     project.run()
     project.model("cents", "select floor(1.5) as n")
     assert "Rows already in kept are redone by --full-refresh" in views.text(project.run("cents"))
+
+
+def test_a_failed_ancestor_is_shown_like_the_model_that_it_stops(shell, capsys):
+    shell.run_cell_magic("model", "staged --no-run", "select nonsense")
+    capsys.readouterr()
+    with pytest.raises(Error):
+        shell.run_cell_magic("model", "child", "from {{ ref('staged') }}")
+    assert capsys.readouterr().out.startswith("staged  ✗ error  view\nchild  skipped")
 
 
 def test_a_failed_run_does_not_promise_that_running_again_will_do(shop):

@@ -160,3 +160,9 @@ def test_python_shows_a_frame_as_it_was(project):
         project.show(1)
     with pytest.raises(Error, match="name of a CTE, not 1"):
         project.show("m", cte=1)
+
+
+def test_a_profile_has_no_room_for_histograms_that_there_are_not(project):
+    shown = project.show(pd.DataFrame({"name": ["a", "b"]}))
+    assert "all different" in repr(shown) and "histogram" not in repr(shown)
+    assert "<svg" not in Screen(views.panel(shown)).html

@@ -31,7 +31,7 @@ def findings(
         yield Finding(
             "column-retyped" if new_type else "column-removed",
             f"The column {name} {change}, and it is used by {listed}.",
-            "Check them, then rebuild with: run -s state:modified+"
+            "Check them, then rebuild with: %nb run -s state:modified+"
             if new_type
             else "Put the column back, or edit them before they next run.",
             Table.of(("used by", "for"), uses[: 4 * _MOST_NAMED], len(uses)),

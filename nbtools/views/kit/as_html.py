@@ -24,6 +24,7 @@ ROOT_CLASSES = "nbt tex2jax_ignore mathjax_ignore"
 
 _LONGEST_VALUE = 60
 _LONGEST_TOOLTIP = 1000
+_LONGEST_UNWRAPPED = 40
 _TAGS = {"normal": "span", "strong": "b", "code": "code", "badge": "b", "marked": "mark"}
 
 
@@ -130,7 +131,10 @@ class HtmlRenderer(Cleaner):
 
     def table(self, table: b.Table, titles: Sequence[tuple[str, str]] = ()) -> str:
         """A table. `titles` replaces each heading cell's attributes and markup."""
-        aligned = [' class="num"' if right else "" for right in right_aligned(table)]
+        aligned = [
+            ' class="num"' if right else ' class="long"' * _wraps(table, index)
+            for index, right in enumerate(right_aligned(table))
+        ]
         titles = titles or [("", self.column_title(table, i)) for i in range(len(aligned))]
         head = "<th></th>" * bool(table.changes) + "".join(
             f"<th{align}{attributes}>{title}</th>"
@@ -172,6 +176,13 @@ class HtmlRenderer(Cleaner):
 def _classes(tone: b.Tone, other: str = "") -> str:
     names = f"{other} {'' if tone == 'plain' else tone}".strip()
     return names and f' class="{names}"'
+
+
+def _wraps(table: b.Table, index: int) -> bool:
+    """Only long remarks wrap, or they would squeeze the short ones beside them."""
+    cells = () if table.types else (row[index] for row in table.rows)
+    texts = (b.words(cell) for cell in cells if isinstance(cell, str | b.Span | tuple))
+    return not all(fits(text, _LONGEST_UNWRAPPED) for text in texts)
 
 
 def _row_start(change: str) -> str:

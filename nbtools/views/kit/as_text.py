@@ -73,9 +73,7 @@ class _Renderer(Cleaner):
                     yield from self.lines(part)
 
     def inline(self, text: b.Text) -> str:
-        if isinstance(text, tuple):
-            return "".join(map(self.inline, text))
-        return self.prose(text if isinstance(text, str) else text.text)
+        return self.prose(b.words(text))
 
     def cell(self, cell: b.Cell, is_data: bool) -> str:
         match cell:

@@ -73,6 +73,12 @@ class Table(Block):
     total: int | None = None  # how many rows there are, if these are only some
     changes: Sequence[str] = ()  # for each row: "inserted", "updated", "deleted" or ""
 
+    @classmethod
+    def of_remarks(cls, columns: Sequence[str], rows: Sequence[Sequence[Cell]]) -> Table:
+        """A table without the columns in which nothing is said."""
+        used = [index for index in range(len(columns)) if any(row[index] != "" for row in rows)]
+        return cls([columns[i] for i in used], [[row[i] for i in used] for row in rows])
+
 
 @dataclass(frozen=True, slots=True)
 class Mark:
@@ -150,6 +156,13 @@ def marked(text: str) -> Span:
 def joined(parts: Iterable[Text], separator: str = " · ") -> Text:
     """The parts that are not empty, with a separator between them."""
     return tuple(piece for part in parts if part for piece in (separator, part))[1:]
+
+
+def words(text: Text) -> str:
+    """The text without its looks."""
+    if isinstance(text, tuple):
+        return "".join(map(words, text))
+    return text if isinstance(text, str) else text.text
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
