@@ -22,7 +22,6 @@ lazy from nbtools.dialects import functions
 lazy from nbtools.inputs.rows import FileRows
 
 Connection = duckdb.DuckDBPyConnection
-_FEWEST_WORTH_A_LISTING = 20  # each name that fails to bind searches the catalog for a near one
 _BEGINS = re.compile(r"\b(begin|start)\b", re.IGNORECASE)
 # In a scratch build `this` is temporary, and DuckDB creates nothing beside it unless told TEMP.
 _TEMP_NAMED = re.compile(
@@ -199,11 +198,11 @@ class DuckDB(Engine):
                 self._kept[relation] = self._connection.sql(copy)
 
     def expect(self, relations: Sequence[Relation]) -> None:
-        if len(relations) >= _FEWEST_WORTH_A_LISTING:
-            present = {relation.key for relation in self._catalog.listed("true")}
-            for relation in relations:
-                if relation.key not in present:
-                    self._catalog.remember(relation, Entry(None))
+        # Each name that fails to bind would search the catalog for a near one.
+        present = {relation.key for relation in self._catalog.listed("true")}
+        for relation in relations:
+            if relation.key not in present:
+                self._catalog.remember(relation, Entry(None))
 
     def forget_catalog(self) -> None:
         self._catalog.anything_changed()

@@ -1,6 +1,7 @@
 """The record of a table's runs, kept in the state schema of the table's own database."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -28,6 +29,9 @@ class Entry(NamedTuple):
     row_count: int = 0  # of the table afterwards
     kept_rows: int = 0
     tables: str = ""  # the names of those that hold them, between spaces
+
+
+_FIELDS = ", ".join(Entry._fields)
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ class RunLog:
         self._table = self.state_table("runs")
         self._name = engine.literal(relation.label.lower())
         self._exists = engine.find(replace(self._table, kind=None)) is not None
-        rows = [] if is_empty else self._select(", ".join(Entry._fields))
+        rows = [] if is_empty else self._select(_FIELDS)
         self.entries = [Entry(*row) for row in rows]
 
     @classmethod
@@ -85,6 +89,23 @@ class RunLog:
         if log._exists and session.engine.has_one_writer:
             logs[relation.key] = log
         return log
+
+    @classmethod
+    def read_all(cls, session: Session, relations: Sequence[Relation]) -> None:
+        """Have these tables' logs ready for `of`, by one query for each database."""
+        logs = session.ledger.logs
+        by_table: dict[Relation, dict[str, RunLog]] = {}
+        for relation in relations if session.engine.has_one_writer else ():
+            log = cls(session.engine, relation, is_empty=True)
+            if log._exists and relation.key not in logs:
+                by_table.setdefault(log._table, {})[relation.label.lower()] = log
+        for table, named in by_table.items():
+            for name, *fields in sorted(
+                session.engine.rows(f"select relation, {_FIELDS} from {table}")
+            ):
+                if name in named:
+                    named[name].entries.append(Entry(*fields))
+            logs |= {log.relation.key: log for log in named.values()}
 
     @property
     def latest(self) -> Entry | None:

@@ -16,9 +16,12 @@ from nbtools.results.run import NodeResult, RunResults, Status
 from nbtools.run import external
 from nbtools.run.compiled import BrokenEphemeral
 from nbtools.run.freshness import is_built
+from nbtools.run.materializations import UNRECORDED
 from nbtools.run.session import Options, Session
+lazy from nbtools.run.runlog import RunLog
 
 PREVIEW_ROWS = 10
+_FEWEST_WORTH_LOOKING_AHEAD = 20
 _MOST_ROWS_SORTED = 100_000
 _START_HOOKS_BLOCK = "skip_nodes_if_on_run_start_fails"
 _STATE_IS_GONE = re.compile(rf'{STATE_SCHEMA}"? does not exist')
@@ -40,13 +43,23 @@ def run(
     )
     is_ready = not with_hooks or runner.run_hooks("on-run-start")
     is_ready = is_ready or not (session.scope.setting("flags") or {}).get(_START_HOOKS_BLOCK)
-    session.engine.expect([session.relation(node) for node in queue if is_built(node)])
+    _look_ahead(session, [node for node in queue if is_built(node)])
     for node in queue:
         has_flags = flags_only_for is None or node in flags_only_for
         runner.take(node, skip=not is_ready, has_flags=has_flags)
     if with_hooks:
         runner.run_hooks("on-run-end", queue)
     return runner.results
+
+
+def _look_ahead(session: Session, nodes: Sequence[Node]) -> None:
+    """Ask once for what each of many builds would ask for itself."""
+    if len(nodes) < _FEWEST_WORTH_LOOKING_AHEAD:
+        return
+    session.engine.expect([session.relation(node) for node in nodes])
+    tables = (session.relation(node) for node in nodes if node.materialized not in UNRECORDED)
+    if built := list(filter(session.ledger.get, tables)):
+        RunLog.read_all(session, built)
 
 
 def show_rows(session: Session, result: NodeResult) -> None:

@@ -247,3 +247,13 @@ def test_the_record_of_builds_survives_being_written_anew(project, monkeypatch):
     with nbtools.Project(project.connection) as other:
         other.model("m", f"{{{{ config({TABLE}) }}}} from (values (7, 'open')) t(id, status)")
         assert other.ls("state:modified") == []
+
+
+def test_many_models_each_go_on_with_their_own_history(tmp_path):
+    for value in (1, 2):
+        with nbtools.Project(tmp_path / "many.duckdb") as project:
+            for n in range(21):
+                project.model(f"m{n}", f"{{{{ config({TABLE}) }}}} select {value * n} as v")
+            project.run("m3")
+            runs = {result.name: result.diff.run for result in project.run()}
+    assert runs == {f"m{n}": 4 if n == 3 else 2 for n in range(21)}
