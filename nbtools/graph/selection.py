@@ -59,10 +59,9 @@ class Selector:
         self, select: Iterable[str] = (), exclude: Iterable[str] = (), indirect: str | None = None
     ) -> list[Node]:
         wanted, unwanted = (" ".join(words).split() for words in (select, exclude))
-        chosen = (
-            self._union(wanted, indirect or self._indirect) if wanted else set(self._graph.nodes)
-        )
-        return [self._graph.nodes[id] for id in sorted(chosen - self._union(unwanted, "eager"))]
+        indirect = indirect or self._indirect
+        chosen = self._union(wanted, indirect) if wanted else set(self._graph.nodes)
+        return [self._graph.nodes[id] for id in sorted(chosen - self._union(unwanted, indirect))]
 
     def _union(self, words: list[str], indirect: str) -> set[str]:
         chosen: set[str] = set()
@@ -110,7 +109,7 @@ def _fqn(node: Node, value: str) -> bool:
         return False  # the usual case, settled quickly
     if node.kind == "source" or (node.kind == "operation" and node.language == "sql"):
         return False
-    if value in (node.name, *node.fqn[-1:]):
+    if value == node.name or (not node.version and value in node.fqn[-1:]):
         return True
     if node.version and value in (f"{node.name}.v{node.version}", f"{node.name}_v{node.version}"):
         return True
@@ -144,9 +143,12 @@ def _file(node: Node, value: str) -> bool:
 
 
 def _source(node: Node, value: str) -> bool:
-    patterns = (value, f"{value}.*")
-    names = (node.name, f"{node.package}.{node.name}")
-    return node.kind == "source" and any(fnmatchcase(n, p) for n in names for p in patterns)
+    """By SOURCE, SOURCE.TABLE or PACKAGE.SOURCE.TABLE."""
+    if node.kind != "source":
+        return False
+    if value.count(".") > 1 and fnmatchcase(f"{node.package}.{node.name}", value):
+        return True
+    return fnmatchcase(node.name, value) or fnmatchcase(node.name, f"{value}.*")
 
 
 def _config(setting: Any, keys: list[str], value: str) -> bool:
@@ -171,7 +173,13 @@ def _version(node: Node, value: str) -> bool:
 
 
 def _of_kind(kind: str) -> Method:
-    return lambda node, value: node.kind == kind and fnmatchcase(node.name, value)
+    def matches(node: Node, value: str) -> bool:
+        package, _, pattern = value.rpartition(".")
+        names = (node.name, *node.fqn[-1:])  # a unit test's has its model's version
+        is_near = node.kind == kind and fnmatchcase(node.package, package or "*")
+        return is_near and any(fnmatchcase(name, pattern) for name in names)
+
+    return matches
 
 
 _METHODS: Mapping[str, Method] = {

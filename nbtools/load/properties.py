@@ -65,7 +65,7 @@ def named_list(listed: Any, what: str, origin: Origin) -> list[dict[str, Any]]:
     _require_names(listed, what, origin)
     for entry in listed or ():
         _require_names(entry.get("columns"), "columns", origin)
-        shapes.check(entry, shapes.ENTRY, origin)
+        shapes.check(entry, shapes.UNIT_TEST if what == "unit_tests" else shapes.ENTRY, origin)
     return listed or []
 
 

@@ -31,11 +31,15 @@ ENTRY: Shape = {
     "versions": [{**_DESCRIBED, "v": _NAME, "defined_in": str, "columns": [_VERSION_COLUMN]}],
     "quoting": dict,
     "database": str,
-    "given": [{"input": str, "fixture": str}],
-    "expect": {"fixture": str},
     "depends_on": list,
 }
-UNIT_TEST: Shape = {"overrides": {"macros": dict, "vars": dict, "env_vars": dict}}
+UNIT_TEST: Shape = {
+    **_DESCRIBED,
+    "given": [{"input": str, "fixture": str}],
+    "expect": {"fixture": str},
+    "overrides": {"macros": dict, "vars": dict, "env_vars": dict},
+    "versions": {"include": [_NAME], "exclude": [_NAME]},
+}
 PROJECT: Shape = {
     **dict.fromkeys(("vars", "models", "quoting", "flags"), dict),
     **dict.fromkeys(("on-run-start", "on-run-end"), _TEXTS),

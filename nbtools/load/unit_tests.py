@@ -8,8 +8,8 @@ from typing import Any
 from nbtools.errors import Error, did_you_mean
 from nbtools.graph.nodes import Node, Ref
 from nbtools.graph.unit_test import Fixture, UnitTest
-from nbtools.load import shapes
 from nbtools.load.parser import Parser
+from nbtools.load.properties import ENTRY
 lazy from nbtools.jinja.parsing import ParseContext
 
 
@@ -17,7 +17,6 @@ def derive(parser: Parser) -> Iterator[Node]:
     definition = parser.definition
     entry, origin = definition.body, definition.origin
     given = entry.get("given") or []
-    shapes.check(entry, shapes.UNIT_TEST, origin)
     has_inputs = all(one.get("input") for one in given)
     if not entry.get("model") or entry.get("expect") is None or not has_inputs:
         raise Error(
@@ -37,7 +36,25 @@ def derive(parser: Parser) -> Iterator[Node]:
     inputs = {_input(parser, node, one["input"]): _fixture(parser, one) for one in given}
     overrides = parser.rendered(entry.get("overrides") or {}, origin)
     test = UnitTest(inputs, _fixture(parser, entry["expect"]), overrides)
-    yield node.but(config=parser.config(node), body=test)
+    node = node.but(config=parser.config(node), body=test)
+    if not (versions := _versions(parser, model, entry.get("versions") or {})):
+        yield node
+    for version in versions:
+        refs = (Ref(model, version=version),)
+        yield node.but(id=f"{node.id}_v{version}", name=f"{node.name}_v{version}", refs=refs)
+
+
+def _versions(parser: Parser, model: str, choice: Mapping[str, Any]) -> list[str]:
+    """Those of the model's versions that are tested: by default, all."""
+    entries = (one.body for one in parser.definitions(f"{ENTRY}models"))
+    known = {str(one["version"]) for one in entries if one["name"] == model and "version" in one}
+    included, excluded = (set(map(str, choice.get(key) or ())) for key in ("include", "exclude"))
+    versions = sorted((known & included if included else known) - excluded)
+    if choice and not versions:
+        origin = parser.definition.origin
+        message = f"The versions of {parser.definition.name} choose no version of {model}."
+        raise Error(message, origin=origin, line=origin.line_of(parser.definition.name))
+    return versions
 
 
 def _input(parser: Parser, node: Node, call: str) -> Ref | None:

@@ -25,6 +25,14 @@ def flags(text):
     return {"dbt_project.yml": f"{DBT_FILES['dbt_project.yml']}\nflags: {{{text}}}"}
 
 
+def unit_testing(versions):
+    """A unit test that only the first of a model's versions passes."""
+    test = f"{{name: t, model: a, given: [], expect: {{rows: [{{id: 1}}]}}, {versions}}}"
+    model = "{name: a, latest_version: 1, versions: [{v: 1}, {v: 2}]}"
+    files = {f"models/a_v{n}.sql": f"select {n} as id" for n in (1, 2)}
+    return files | {"models/a.yml": f"models: [{model}]\nunit_tests: [{test}]"}
+
+
 def package(name, files):
     """An installed package."""
     files = {"dbt_project.yml": f"name: {name}", **files}
@@ -119,6 +127,17 @@ CASES = {  # the files, the command, and words of the failure if it fails
         },
         "run",
         None,
+    ),
+    "a unit test of every version": (unit_testing(""), "build", "t_v2"),
+    "a unit test of one version": (unit_testing("versions: {include: [1]}"), "build", None),
+    "a unit test of other versions": (unit_testing("versions: {exclude: [1]}"), "build", "t_v2"),
+    "a unit test of no version": (unit_testing("versions: {include: [3]}"), "build", "no version"),
+    "a unit test chosen with its package": (unit_testing(""), "test -s unit_test:shop.t", "t_v2"),
+    "a test of an excluded model": (FAILING_TEST, "test --exclude a", None),
+    "a test of a model excluded alone": (
+        FAILING_TEST,
+        "test --exclude a --indirect-selection empty",
+        "tests/t.sql",
     ),
     "a model chosen by its YAML file": (
         {"models/a.sql": "no", "models/a.yml": "models: [{name: a}]"},
