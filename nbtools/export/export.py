@@ -110,11 +110,14 @@ class _Plan:
         path = PurePosixPath(definition.path or self._placed(texts.file_name(definition)))
         if definition.in_cell and definition.key.kind == "model":  # its file's language may differ
             path = path.with_suffix(".py" if definition.kind == "python" else ".sql")
+        self.files[self._free(path)] = text.strip("\n") + "\n"
+
+    def _free(self, path: PurePosixPath) -> str:
+        """The path, with a number if another file has it."""
         others = (path.with_stem(f"{path.stem}_{number}") for number in itertools.count(2))
-        name = next(
-            str(one) for one in itertools.chain([path], others) if str(one) not in self.files
+        return next(
+            one for one in map(str, itertools.chain([path], others)) if one not in self.files
         )
-        self.files[name] = text.strip("\n") + "\n"
 
     def _add_seed(self, definition: Definition, node: Node) -> None:
         session, engine = self._session, self._session.engine
@@ -156,7 +159,8 @@ class _Plan:
         statements = []
         for relation in dict.fromkeys(self._reach.tables):
             if csv := tables.as_csv(self._session.engine, relation):
-                path = "sources/" + re.sub(r"[^\w.]", "_", relation.label) + ".csv"
+                name = re.sub(r"[^\w.]", "_", relation.label)
+                path = self._free(PurePosixPath("sources", f"{name}.csv"))
                 self.files[path] = csv.text
                 statements.append(csv.creating(relation, path))
             else:

@@ -145,6 +145,15 @@ def test_nothing_is_written_through_a_link(project, tmp_path):
     assert not list((tmp_path / "elsewhere").iterdir())
 
 
+def test_tables_with_names_alike_get_a_file_each(project, tmp_path):
+    project.connection.execute('create table "a b" as select 1 n; create table a_b as select 2 n')
+    project.model("both_", 'from "a b" union all from a_b')
+    project.export(tmp_path / "out")
+    with nbtools.Project.open(tmp_path / "out") as copy:
+        copy.build()
+        assert copy.query("from both_ order by n").n.tolist() == [1, 2]
+
+
 def test_no_secret_is_exported(project, tmp_path, monkeypatch):
     monkeypatch.setenv("DBT_ENV_SECRET_KEY", "hunter2")
     project.seed(pd.DataFrame({"key": ["hunter2"]}), name="keys")
