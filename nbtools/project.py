@@ -82,14 +82,20 @@ class Project(Workbench):
         self.define(cells.definition("includes", name, text))
 
     def seed(
-        self, path_or_frame: Any, name: str | None = None, replace: bool = False, **config: Any
+        self,
+        path_or_frame: Any,
+        name: str | None = None,
+        replace: bool = False,
+        vars: Vars = None,
+        **config: Any,
     ) -> RunResults:
         """Define a seed and load it. `config` says how to read a file, where that is ambiguous."""
         _refuse_unknown_options(config)
         definition = seeds.definition(path_or_frame, name, config)
         before = self.workspace.definitions.get(definition.key)
         try:
-            return self.run_definition(self.define(definition, to_run=True), replace=replace)
+            key = self.define(definition, vars=vars, to_run=True)
+            return self.run_definition(key, vars, replace=replace)
         except BaseException:
             if before:
                 self.workspace.define(before)
@@ -98,17 +104,26 @@ class Project(Workbench):
             raise
 
     def drop(self, name: str) -> str | None:
-        """Forget a definition, and drop what nbtools built for it. Returns what was dropped."""
+        """Forget a definition, and drop what nbtools built for it. Returns what was dropped.
+
+        Of a cell that overrides a file, only the override ends: the table is the file's too.
+        """
+        workspace = self.workspace
+
+        def named() -> Node | None:
+            return next((node for node in workspace.graph if node.name == name), None)
 
         def task(session: Session) -> str | None:
-            definitions = self.workspace.definitions
+            definitions, node = workspace.definitions, named()
             keys = [key for key, one in definitions.items() if one.name == name and one.in_cell]
-            nodes = [node for node in session.graph if node.name == name]
-            dropped = tasks.drop(session, next(iter(nodes), None), name)
-            if not (keys or nodes or dropped):
-                session.node(name)
             for key in keys:
-                self.workspace.forget(key)
+                workspace.forget(key)
+            # A file that does not parse gives no node, and may be the one that was overridden.
+            if keys and self.folder and (named() or workspace.problems):
+                return None
+            dropped = tasks.drop(session, node, name)
+            if not (keys or node or dropped):
+                session.node(name)
             return dropped
 
         return self.work(task)

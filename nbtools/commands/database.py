@@ -25,7 +25,7 @@ def close(project: Project, args: Namespace) -> Notice:
 
 @command(flag("name", metavar="NAME", help="a model, seed, test, or the label of a cell"))
 def drop(project: Project, args: Namespace) -> Notice:
-    """Forget a definition, and drop the table or view that nbtools built for it."""
+    """Forget a definition and drop what was built for it; or end a cell's override of a file."""
     dropped = project.drop(args.name)
     graph = project.workspace.graph
     readers = [n.name for n in graph if any(ref.name == args.name for ref in graph.unresolved(n))]

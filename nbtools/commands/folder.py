@@ -39,22 +39,24 @@ def edit(project: Project, args: Namespace) -> Notice:
     if named:
         model = min(named, key=lambda definition: definition.package is not None)
     elif (node := graph.named(args.name)).language == "sqlx" and node.path.endswith(".sqlx"):
-        return _new_cell(f"%%sqlx {node.name}\n{node.origin.text}", node.name)
+        return _new_cell(f"%%sqlx {node.name}\n{node.origin.text}", node.name, has_file=True)
     elif node.kind == "model" and node.language != "sqlx":
         model = workspace.definition_of(node)
     else:
         raise Error(f"{node.name} has no model's source to edit: it comes from {node.path}.")
     dialect = f" --dialect {model.config['dialect']}" if model.config.get("dialect") else ""
     magic = "sqlx" if model.kind == "sqlx" else "model"
-    return _new_cell(f"%%{magic} {model.name}{dialect}\n{model.origin.text}", model.name)
+    source = f"%%{magic} {model.name}{dialect}\n{model.origin.text}"
+    return _new_cell(source, model.name, has_file=bool(model.path))
 
 
-def _new_cell(source: str, name: str) -> Notice:
+def _new_cell(source: str, name: str, *, has_file: bool) -> Notice:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is None:
         return Notice(source.rstrip())
     shell.set_next_input(source.rstrip())
-    return Notice(f"The source of {name} is in the next cell. %nb drop {name} ends the override.")
+    done = f"The source of {name} is in the next cell."
+    return Notice(f"{done} %nb drop {name} ends the override." if has_file else done)
 
 
 @command(flag("folder", metavar="DIR", help="a new folder, or that of an earlier export"))

@@ -121,13 +121,16 @@ def seed(project: Project, args: Namespace) -> RunResults:
         if unused := given(args, (NAME_FLAG, *READING_FLAGS)):
             raise Error(f"--{next(iter(unused)).replace('_', '-')} needs a file to load.")
         return _execute(project, args)
+    if args.select or args.exclude or args.resource_type or args.exclude_resource_type:
+        hint = "Name files to load them, or select among the project's seeds."
+        raise Error("seed takes files or selectors, not both.", hint=hint)
     if args.name and len(args.data) > 1:
         hint = "A path with a space in it needs quotes."
         raise Error(f"--name is for one file, not {len(args.data)}.", hint=hint)
     config, runs = given(args, READING_FLAGS), []
     for name, data in _by_seed_name(project, args.data, args.name).items():
         try:
-            runs.append(project.seed(data, name, args.replace, **config))
+            runs.append(project.seed(data, name, args.replace, args.vars, **config))
         except RunFailed as failure:
             runs.append(failure.results)
             if args.fail_fast:

@@ -205,6 +205,18 @@ def test_a_word_that_starts_with_a_hash_ends_the_line(run, tmp_path):
     assert rows("one") == [(1,)]
 
 
+def test_a_seeded_file_is_given_the_lines_vars(run, tmp_path):
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    run("%%yaml --project\nseeds: {+alias: \"{{ var('alias', 'plain') }}\"}")
+    run("%nb seed a.csv --vars '{alias: chosen}'")
+    assert rows("chosen") == [(1,)]
+
+
+def test_editing_a_cells_own_model_does_not_advise_dropping_it(run):
+    run("%%model a\nselect 1")
+    assert run("%nb edit a").strip() == "The source of a is in the next cell."
+
+
 def test_an_external_location_in_the_wrong_place_is_refused(project):
     with pytest.raises(nbtools.Error, match=r"(?s)line 3.*meta:"):
         project.yaml("sources:\n- name: erp\n  tables: [{name: x, external_location: e.jsonl}]")
@@ -213,6 +225,7 @@ def test_an_external_location_in_the_wrong_place_is_refused(project):
 LINE_SLIPS = {
     "%nb export $folder": "names no Python variable",
     "%nb seed --name rides": "--name needs a file",
+    "%nb seed a.csv -s b": "files or selectors, not both",
     "%nb seed a.csv a.tsv": "a.tsv would replace the seed a",
     "%nb seed a.csv b.csv": "There is no file b.csv",
     "%nb ls --resource-type models": "invalid choice",

@@ -99,6 +99,21 @@ def test_a_cell_overrides_a_model_in_either_language(shop, tmp_path, file, cell)
         assert value(project, "a") == 30
 
 
+@pytest.mark.parametrize("file", ["select 3 as n", "select {{"])
+def test_ending_an_override_keeps_the_table_and_its_history(shop, file):
+    config = "{{ config(materialized='incremental') }}"
+    with nbtools.Project.open(shop({"models/a.sql": config + "select 1 as n"})) as project:
+        project.run()
+        project.model("a", config + "select 2 as n")
+        project.run()
+        shop({"models/a.sql": config + file})
+        assert project.drop("a") is None
+        shop({"models/a.sql": config + "select 4 as n"})
+        project.undo("a")
+        assert project.query("from a")["n"].tolist() == [1]
+        assert project.drop("a") == "main.a"
+
+
 def test_a_var_that_changes_only_its_type_is_read_again(shop):
     model = "{{ config(alias='a_' ~ var('n', 0)) }} select 1"
     with nbtools.Project.open(shop({"models/a.sql": model})) as project:
