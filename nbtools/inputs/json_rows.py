@@ -1,9 +1,11 @@
 """JSON's objects as rows. It has numbers and booleans of its own, but writes dates as text."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from nbtools.errors import Error
 from nbtools.inputs.column_types import KEY_NAME, TextColumn, typed_select
 from nbtools.inputs.readings import FAMILIES, INTEGER, MOMENTS, WHOLE_WITH_POINT, Family
 from nbtools.inputs.rows import (
@@ -30,6 +32,8 @@ def read_json(path: Path, options: ReadOptions, scratch: Scratch) -> FileRows:
     file = f"{path_literal(path)}, hive_partitioning = false, maximum_object_size = {largest}"
     source, kinds = _objects(file)
     lists = [name for name, kind in kinds.items() if re.fullmatch(r"STRUCT.*\)\[]", kind, re.S)]
+    if _has_no_rows(file, source, kinds, lists):
+        return FileRows(_no_rows(options.column_types), (), scratch)
     remarks: tuple[Remark, ...] = ()
     if lists and (len(kinds) == 1 or _is_one_object(file)):
         inner = next((name for name in lists if len(kinds) == 1 or name in _ENVELOPES), None)
@@ -63,6 +67,25 @@ def _objects(file: str) -> tuple[str, dict[str, str]]:
 def _is_one_object(file: str) -> bool:
     values = f"read_json_objects({file}, format = 'unstructured')"
     return scan(f"select json_type(json) from {values} limit 2") == [("OBJECT",)]
+
+
+def _has_no_rows(file: str, source: str, kinds: dict[str, str], lists: list[str]) -> bool:
+    """Whether it is `[]`, or an API's answer whose list of rows is empty."""
+    if list(kinds) == ["json"] and not scan(f"select 1 from {source} limit 1"):
+        return True
+    holders = [name for name in kinds if len(kinds) == 1 or name in _ENVELOPES]
+    untyped = [name for name in holders if kinds[name] == "JSON[]"]
+    if not untyped or set(holders) & set(lists) or not _is_one_object(file):
+        return False
+    return scan(f"select len({identifier(untyped[0])}) from {source}") == [(0,)]
+
+
+def _no_rows(types: Mapping[str, str]) -> str:
+    if not types:
+        hint = "For an empty table, give them with --column-types."
+        raise Error("The file has no rows, so its columns are unknown.", hint=hint)
+    nulls = ", ".join(f"null as {identifier(name)}" for name in types)
+    return with_types(f"(select {nulls} where false)", types, types)
 
 
 def _nested_rows(loaded: str | None, first_list: str, keys: list[str]) -> Remark:

@@ -340,6 +340,23 @@ def test_a_record_with_a_list_stays_one_row(write, value, codes):
     assert [remark.code for remark in files.read(path).remarks] == codes
 
 
+@pytest.mark.parametrize(
+    "value", [[], {"rides": []}, {"data": [], "next": None}, {"errors": [RECORD], "data": []}]
+)
+def test_json_with_no_rows_needs_its_columns_named(write, value):
+    path = write(json.dumps(value), "a.json")
+    with pytest.raises(Error, match="no rows"):
+        load(path)
+    assert load(path, column_types={"id": "int", "at": "date"}) == (["id INTEGER", "at DATE"], [])
+
+
+@pytest.mark.parametrize(
+    "value", [{"id": 1, "tags": []}, [{"data": []}], {"data": [], "rows": [{"id": 1}]}]
+)
+def test_an_empty_list_within_a_row_is_a_value(write, value):
+    assert len(load(write(json.dumps(value), "a.json"))[1]) == 1
+
+
 TEXT = st.text(' ,;"\n\t#é|x', max_size=6).map("a{}".format)
 
 
