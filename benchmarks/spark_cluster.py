@@ -14,7 +14,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-SERVER = Path(__file__).parent.parent / ".peers" / "spark"  # `make test-spark` installs it
+from benchmarks import peers
+
+SERVER = peers.HOME / "spark"  # `make test-spark` installs it
 LOOPBACK = "127.0.0.1"
 _START_SECONDS = 300
 _QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m"
@@ -68,14 +70,8 @@ def cluster(folder: Path, tuning: Mapping[str, object] | None = None) -> Iterato
         **(tuning or {}),
     }
     command = [
-        *(
-            "nice",
-            "-n",
-            "2",
-            str(home / "bin" / "spark-submit"),
-            "--master",
-            "local-cluster[2,1,1024]",
-        ),
+        *("nice", "-n", "2"),
+        *(str(home / "bin" / "spark-submit"), "--master", "local-cluster[2,1,1024]"),
         *(f"--conf={name}={value}" for name, value in settings.items()),
         *("--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"),
     ]
