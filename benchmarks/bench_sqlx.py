@@ -68,7 +68,7 @@ def _compile(folder: Path, count: int) -> Comparison:
         ours,
         "dataform",
         theirs,
-        faster=5 if count == 200 else None,
+        faster=5 if count == 200 else 2,
     )
 
 

@@ -34,7 +34,7 @@ ENTRY: Shape = {
     "depends_on": list,
 }
 UNIT_TEST: Shape = {
-    **_DESCRIBED,
+    **ENTRY,
     "given": [{"input": str, "fixture": str}],
     "expect": {"fixture": str},
     "overrides": {"macros": dict, "vars": dict, "env_vars": dict},
