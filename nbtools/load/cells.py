@@ -16,7 +16,11 @@ from nbtools.load.flags import FULL_REFRESH, REPLACE, VARS, Flag, Flags, flag, s
 _NAME = re.compile(r"[^\s./\\'\"`:+@,*\x00-\x1f-][^\s./\\'\"`:+@,*\x00-\x1f]{0,199}")
 _PYTHON_MODEL = re.compile(r"^def model\(", re.MULTILINE)
 _SNAPSHOT_BLOCK = re.compile(r"\{%-?\s*snapshot\s")
-
+_IN_PLACE_OF_A_DOT = {
+    "model": "A schema is set with config(schema=...).",
+    "sqlx": 'A schema is set with config { schema: "..." }.',
+    "includes": "Leave out the .js.",
+}
 
 _NO_RUN = switch("--no-run", help="only define it")
 _NAMED = flag("name", metavar="NAME", help="the name by which ref() and commands know it")
@@ -133,10 +137,8 @@ def definition(
 
 def checked_name(name: object, what: str) -> str:
     if not isinstance(name, str) or not _NAME.fullmatch(name):
-        raise Error(
-            f"{name!r} cannot be the name of a {what}.",
-            hint="Use letters, digits and underscores. A schema is set with config(schema=...).",
-        )
+        hint = f"Use letters, digits and underscores. {_IN_PLACE_OF_A_DOT.get(what, '')}"
+        raise Error(f"{name!r} cannot be a name.", hint=hint.strip())
     return name
 
 

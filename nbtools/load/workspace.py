@@ -19,6 +19,7 @@ from nbtools.jinja.scope import NOTEBOOK, Invocation, Scope
 from nbtools.load import derive, properties, shapes
 from nbtools.load.definitions import Definition, Key
 from nbtools.load.parser import Parser
+lazy from nbtools.engines.worker import Stopped
 lazy from nbtools.jinja import failures, sandbox
 lazy from nbtools.jinja.context import Context
 
@@ -50,10 +51,13 @@ class Workspace:
         return self._graph
 
     def _derive_what_changed(self) -> None:
-        while self._dirty:
-            for key in list(self._dirty):
-                self._derive(key)
-                del self._dirty[key]  # only now, so that Stop leaves the rest waiting
+        try:
+            while self._dirty:
+                for key in list(self._dirty):
+                    self._derive(key)
+                    del self._dirty[key]  # only now, so that Stop leaves the rest waiting
+        except KeyboardInterrupt:
+            raise Stopped from None
 
     def define(
         self, definition: Definition, instead_of: Key | None = None, *, to_run: bool = False

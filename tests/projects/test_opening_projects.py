@@ -5,6 +5,7 @@ import duckdb
 import pytest
 
 import nbtools
+from nbtools.engines.worker import Stopped
 from nbtools.jinja.context import Context
 
 
@@ -193,7 +194,7 @@ def test_stop_during_a_parse_loses_no_file(shop, monkeypatch):
 
     files = {"models/a.sql": "{{ env_var('STOP') }}", "models/b.sql": "select 1"}
     with nbtools.Project.open(shop(files)) as project:
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        with monkeypatch.context() as patch, pytest.raises(Stopped):
             patch.setattr(Context, "name_env_var", stop)
             project.parse()
         monkeypatch.setenv("STOP", "select 1")
