@@ -12,6 +12,7 @@ from nbtools.errors import Error
 from nbtools.graph.nodes import Node
 from nbtools.inputs import frames
 from nbtools.results.diff import Diff
+from nbtools.run import same_order
 from nbtools.run.pairing import Pairing
 from nbtools.run.session import Session
 
@@ -81,7 +82,8 @@ def compare(
         return str(changes)
 
     stored = lockstep.store(engine, pairing, old, new, create)
-    relation, counts, unchanged = stored or pairing.store(str(old), str(new), create)
+    stored = stored or same_order.store(engine, pairing, str(old), str(new), create)
+    relation, counts, unchanged = stored
     diff = Diff(engine, relation, pairing.columns, pairing.key, counts, unchanged, title)
     diff = replace(diff, key_expressions=pairing.key_expressions)
     engine.drop_with(diff, changes)

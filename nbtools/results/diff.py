@@ -213,12 +213,22 @@ class Diff(Result):
         return self._texts(f"select * from {self.relation} as c", self._order())
 
     def _firsts(self, shares: Mapping[str, int]) -> tuple[ChangedRow, ...]:
-        order = self._order()
+        is_stored = not self.relation.startswith("(")
+        changes = self.relation if is_stored else "changes"
         firsts = " union all ".join(
-            f"(select * from changes where kind = '{kind}' {order} limit {share})"
+            f"(select * from {changes} as c where kind = '{kind}'"
+            f" {self._order_within(kind)} limit {share})"
             for kind, share in shares.items()
         )
-        return self._texts(f"with changes as (select * from {self.relation} as c) {firsts}", order)
+        once = "" if is_stored else f"with changes as (select * from {self.relation} as c) "
+        return self._texts(once + firsts, self._order())
+
+    def _order_within(self, kind: str) -> str:
+        """As `_order` for one kind of row, in plain columns, by which a scan can skip rows."""
+        sides = {"inserted": ["new"], "updated": ["new", "old"], "deleted": ["old"]}[kind]
+        keys = [f"{sides[0]}_{self._index(name)}" for name in self.key]
+        terms = [*keys, *(field for side in sides for field in self.fields(side))]
+        return order_by([(term, False) for term in dict.fromkeys(terms)], backwards=False)
 
     def _index(self, name: str) -> int:
         names = [column.name for column in self.columns]

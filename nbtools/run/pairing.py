@@ -124,6 +124,18 @@ class Pairing:
         pairs = self._pairs(f"{sides['old']} as o positional join {sides['new']} as n")
         return f"{pairs} where not ({self._same(self._compared)})"
 
+    def unlike_by_position(self, old: str, new: str) -> str:
+        """Selects, on DuckDB, the places at which the sides differ. `side_of` reads them back."""
+        sides = self._sides(old, new)
+        return (
+            f"from {sides['old']} as o positional join {sides['new']} as n"
+            f" where old_row is null or new_row is null or not ({self._same(self._compared)})"
+        )
+
+    def side_of(self, side: str, places: str) -> str:
+        names = [self._engine.quote(self.columns[index].name) for index in self._types(side)]
+        return f"(select {_aliased(self._fields(side), names)} from {places} where {side}_row)"
+
     def unpaired(self, side: str, rows: str) -> str:
         """The same for rows of the "old" or the "new" side that have no partner."""
         return self._unpaired(side, self._stored(side, rows))

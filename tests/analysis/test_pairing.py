@@ -1,7 +1,7 @@
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nbtools.analysis.diff import compare
@@ -44,9 +44,19 @@ def tables(draw):
     return types, old, new, draw(st.integers(0, len(types)))
 
 
-@settings(max_examples=80, deadline=None, derandomize=True)
+@pytest.fixture(params=[False, True], ids=["in any order", "by position first"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr("nbtools.run.same_order._is_worth_it", lambda *_: request.param)
+
+
+@settings(
+    max_examples=80,
+    deadline=None,
+    derandomize=True,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 @given(case=tables())
-def test_the_diff_is_the_least_that_turns_old_into_new(shared_engine, case):
+def test_the_diff_is_the_least_that_turns_old_into_new(shared_engine, either_way, case):
     engine = shared_engine
     types, old_rows, new_rows, key_width = case
     bags = []

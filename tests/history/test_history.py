@@ -1,7 +1,10 @@
+from unittest import mock
+
 import pytest
 
 import nbtools
 from nbtools.run import ledger, small_tables
+from nbtools.run.pairing import Pairing
 
 MERGE = "materialized='incremental', incremental_strategy='merge', unique_key='id'"
 TABLE = "materialized='table'"
@@ -257,3 +260,29 @@ def test_many_models_each_go_on_with_their_own_history(tmp_path):
             project.run("m3")
             runs = {result.name: result.diff.run for result in project.run()}
     assert runs == {f"m{n}": 4 if n == 3 else 2 for n in range(21)}
+
+
+LARGE_EDITS = {  # the select, the rows that come and go, and whether most keep their places
+    "the same": ("select id, v from raw", 0, 0, True),
+    "a value": ("select id, if(id = 9000, 'x', v) as v from raw", 1, 1, True),
+    "rows at the end": ("from raw union all values (null, null), (null, null)", 2, 0, True),
+    "a late row gone": ("from raw where id <> 15000", 0, 1, True),
+    "another order": ("from raw order by id desc", 0, 0, False),
+    "a new column": ("select *, 1 as n from raw", 0, 0, True),
+}
+
+
+@pytest.mark.parametrize(
+    ("select", "come", "gone", "in_place"), LARGE_EDITS.values(), ids=LARGE_EDITS
+)
+def test_a_large_rebuild_is_compared_and_undone(project, monkeypatch, select, come, gone, in_place):
+    short_cut = mock.create_autospec(Pairing.side_of, side_effect=Pairing.side_of)
+    monkeypatch.setattr(Pairing, "side_of", short_cut)
+    project.connection.execute("create table raw as select range id, 'v' v from range(20000)")
+    for sql in ("from raw", select):
+        project.model("m", f"{{{{ config({TABLE}) }}}} {sql}")
+        diff = project.run("m")[0].diff
+    assert diff.counts == {"inserted": come, "updated": 0, "deleted": gone}
+    assert (diff.unchanged, short_cut.called) == (20000 - gone, in_place)
+    project.undo("m")
+    assert rows(project) == [(id, "v") for id in range(20000)]
