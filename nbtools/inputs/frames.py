@@ -5,6 +5,7 @@ from typing import Any
 
 lazy import numpy as np
 lazy import pandas as pd
+lazy import polars as pl
 
 from nbtools.errors import Error
 
@@ -28,7 +29,7 @@ def prepare(frame: Any) -> Any:
     if library == "pandas":
         frame = _from_pandas(frame)
     elif library == "polars":
-        frame = frame.lazy().collect()
+        frame = _from_polars(frame.lazy().collect())
     if not frame.shape[1]:
         raise Error("The frame has no columns.")
     return _ArrowStream(frame) if library == "polars" else frame
@@ -50,6 +51,29 @@ def _library_of(value: object) -> str | None:
         if isinstance(value, tuple(getattr(module, name, ()) for name in class_names)):
             return library
     return None
+
+
+def _from_polars(frame: pl.DataFrame) -> pl.DataFrame:
+    for name, kind in frame.schema.items():
+        if kind == pl.Object:  # Arrow would be handed their addresses
+            hint = "Make text or numbers of them first, or leave the column out."
+            raise Error(f"Column {name} of the frame holds Python objects.", hint=hint)
+    # Column by column, since an expression would take a name such as * for a pattern.
+    return pl.DataFrame([column.cast(_typed(column.dtype)) for column in frame])
+
+
+def _typed(kind: Any) -> Any:
+    """With text for Polars' type of a column that has only NULLs, which DuckDB cannot read."""
+    match kind:
+        case pl.Null():
+            return pl.String
+        case pl.List():
+            return pl.List(_typed(kind.inner))
+        case pl.Array():
+            return pl.Array(_typed(kind.inner), kind.size)
+        case pl.Struct():
+            return pl.Struct({field.name: _typed(field.dtype) for field in kind.fields})
+    return kind
 
 
 def _from_pandas(frame: pd.DataFrame) -> pd.DataFrame:

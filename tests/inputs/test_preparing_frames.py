@@ -1,4 +1,5 @@
 from decimal import Decimal
+from uuid import uuid4
 
 import pandas as pd
 import polars as pl
@@ -27,6 +28,19 @@ def as_text(engine, frame):
 def test_a_null_leaves_integers_whole(engine, frame):
     assert is_frame(frame)
     assert as_text(engine, frame).rows == [("3",), (None,)]
+
+
+def test_polars_columns_with_only_nulls_are_read(engine):
+    grid = pl.Series([[[None], [None]]], dtype=pl.Array(pl.Null, (2, 1)))
+    columns = {"*": [None], "^a$": [[None]], "part": [{"n": 1, "m": None}], "grid": grid, "n": [2]}
+    assert as_text(engine, pl.DataFrame(columns)).rows == [
+        (None, "[NULL]", "{'n': 1, 'm': NULL}", "[[NULL], [NULL]]", "2")
+    ]
+
+
+def test_python_objects_in_polars_are_not_read_as_addresses():
+    with pytest.raises(Error, match="Column id of the frame holds Python objects"):
+        prepare(pl.DataFrame({"id": [uuid4()]}))
 
 
 def test_floats_stay_floats_and_the_frame_is_untouched(engine):
