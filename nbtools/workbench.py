@@ -167,7 +167,8 @@ class Workbench:
         except Undefined as error:
             if self.folder is None:
                 error.hint += (
-                    "\nAs in dbt, this stops every run. Mend that cell, or %nb drop its model."
+                    "\nAs in dbt, this stops every run. Mend that cell or delete it."
+                    " %nb drop removes its model too, but also the model's table."
                 )
             raise
         graph.in_order(graph)
