@@ -23,7 +23,7 @@ class Dispatch(NamedTuple):
 
     @property
     def is_built_in(self) -> bool:
-        return not self.hidden and self.chosen.startswith(("dbt.", "dbt_utils."))
+        return all(name.startswith(("dbt.", "dbt_utils.")) for name in (self.chosen, *self.hidden))
 
 
 class AnswerChange(NamedTuple):

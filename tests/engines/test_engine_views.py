@@ -43,6 +43,7 @@ def test_each_view_shows_the_rows(project):
     keys = project.keys("orders", ["shop", "code"])
     assert sorted(keys.collisions.shop) == ["x", "x-"]
     assert all("x--y" in form for form in drawn(keys))
+    assert views.text(keys).count("dispatch chose") == 1  # an engine's own macros go unmentioned
 
 
 def test_a_key_over_a_float_is_named(project):
