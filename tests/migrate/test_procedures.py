@@ -144,3 +144,13 @@ def test_what_is_not_converted_is_reported_by_line(project, dialect, statement, 
     assert (left_out.line, migration.verified) == (2, False)
     assert why in left_out.note
     assert migration.models["tips_final"].startswith("-- INCOMPLETE")
+
+
+def test_a_strict_function_is_not_taken_to_run_on_null(project):
+    script = """create table t (a int);
+        create function f(x int) returns void language plpgsql strict as
+        $$ begin insert into t values (x); end $$;
+        select f(null);"""
+    migration = project.migrate(script, dialect="postgres")
+    assert not migration.verified
+    assert "STRICT" in str(migration)

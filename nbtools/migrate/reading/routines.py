@@ -12,6 +12,7 @@ from nbtools.migrate.reading.statements import Name
 ROUTINE = re.compile(
     r"(CREATE|ALTER)( OR REPLACE| OR ALTER)?( SECURE| TEMP\w*)? (PROC|PROCEDURE|FUNCTION)\b"
 )
+_SKIPPED_ON_NULL = re.compile(r"\bstrict\b|\breturns null on null\b")
 _RUN_AS = ("CALLER", "OWNER", "SELF")
 
 
@@ -65,8 +66,10 @@ def _find_body(cursor: Cursor) -> Token | None:
     if cursor.dialect == "tsql" or body.word in ("BEGIN", "DECLARE"):
         return body
     around = [each for each in tokens[start : find(tokens, (";",), cursor.at)] if each is not body]
-    language = re.search(r"language '?(\w+)", spelling(around).lower())
-    if body.kind == "string" and (not language or language[1] in ("sql", "plpgsql")):
+    options = spelling(around).lower()
+    language = re.search(r"language '?(\w+)", options)
+    is_sql = not language or language[1] in ("sql", "plpgsql")
+    if body.kind == "string" and is_sql and not _SKIPPED_ON_NULL.search(options):
         return body
     cursor.move_to()
     return None

@@ -238,7 +238,8 @@ class _Reader(Cursor):
         if head.body is None:
             if self.word() == "BEGIN":
                 self.statement()
-            self.fold(start, count, refused="Only procedures with a body in SQL are converted.")
+            reason = "Only procedures with a body in SQL are converted, and none that is STRICT."
+            self.fold(start, count, refused=reason)
             return
         definition = self.emit(start)
         outer = self.guard, self.returned
