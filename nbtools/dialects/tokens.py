@@ -55,7 +55,7 @@ def tokenize(text: str, dialect: str) -> Iterator[Token]:
     while found := search(text, position):
         kind, (start, position) = found.lastgroup or "", found.span()
         if found[0] == "/*":
-            position = _comment_end(text, position, nests=dialect in _NESTS_COMMENTS)
+            position = comment_end(text, position, nests=dialect in _NESTS_COMMENTS)
         word = found[0].upper() if kind in ("word", "symbol") else ""
         yield Token(kind, text[start:position], start, position, word)
 
@@ -64,7 +64,8 @@ def code_tokens(text: str, dialect: str) -> list[Token]:
     return [token for token in tokenize(text, dialect) if token.kind != "comment"]
 
 
-def _comment_end(text: str, position: int, *, nests: bool) -> int:
+def comment_end(text: str, position: int, *, nests: bool) -> int:
+    """Where the block comment that is open at this position ends."""
     depth = 1
     for mark in _COMMENT_MARK.finditer(text, position):
         depth += -1 if mark[0] == "*/" else nests

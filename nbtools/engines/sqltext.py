@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+lazy from nbtools.dialects.tokens import comment_end
+
 _TOKEN = re.compile(
     r"""
       (?P<comment> --[^\n]* | /\* )
@@ -14,7 +16,6 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_COMMENT_EDGE = re.compile(r"/\*|\*/")
 
 
 class Token(NamedTuple):
@@ -38,18 +39,9 @@ def tokens(sql: str) -> Iterator[Token]:
     while found := _TOKEN.search(sql, position):
         position = found.end()
         if found[0] == "/*":
-            position = _comment_end(sql, position)
+            position = comment_end(sql, position, nests=True)
         elif found.lastgroup != "comment":
             yield Token(found.lastgroup or "", found[0], found.start())
-
-
-def _comment_end(sql: str, position: int) -> int:
-    depth = 1
-    for edge in _COMMENT_EDGE.finditer(sql, position):
-        depth += 1 if edge[0] == "/*" else -1
-        if not depth:
-            return edge.end()
-    return len(sql)
 
 
 def first_word(sql: str) -> str:
