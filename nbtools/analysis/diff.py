@@ -12,7 +12,7 @@ from nbtools.errors import Error
 from nbtools.graph.nodes import Node
 from nbtools.inputs import frames
 from nbtools.results.diff import Diff
-from nbtools.run import same_order
+from nbtools.run import short_cuts
 from nbtools.run.pairing import Pairing
 from nbtools.run.session import Session
 
@@ -82,7 +82,7 @@ def compare(
         return str(changes)
 
     stored = lockstep.store(engine, pairing, old, new, create)
-    stored = stored or same_order.store(engine, pairing, str(old), str(new), create)
+    stored = stored or short_cuts.store(engine, pairing, str(old), str(new), create)
     relation, counts, unchanged = stored
     diff = Diff(engine, relation, pairing.columns, pairing.key, counts, unchanged, title)
     diff = replace(diff, key_expressions=pairing.key_expressions)

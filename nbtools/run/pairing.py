@@ -50,7 +50,7 @@ class Pairing:
             if part.lower() not in new | old and not re.fullmatch(r"[\w ]*", part)
         }
         self._key = [self._key_index(part) for part in parts if part not in self._computed.values()]
-        self._is_keyed = bool(parts)
+        self.is_keyed = bool(parts)
         self.key = tuple(self.columns[index].name for index in self._key)
         self.key_expressions = tuple(self._computed.values())
         self.sole_key = self._key[0] if len(parts) == len(self._key) == 1 else None  # an index
@@ -73,14 +73,14 @@ class Pairing:
             side, source = ("new", new) if rows[1] else ("old", old)
             counts = {"inserted": rows[1], "updated": 0, "deleted": rows[0]}
             return create(self.unpaired(side, source)), counts, 0
-        if rows and not self._is_keyed:
+        if rows and not self.is_keyed:
             (old_rows, new_rows), keys = rows, 0
         else:
             [(old_rows, keys, new_rows)] = self._engine.rows(
                 f"select * from ({self._census(old)}) as o"
                 f" cross join (select count(*) from {new} as r) as n"
             )
-        forms = [self.changes_by_unique_key] if self._is_keyed and keys == old_rows else []
+        forms = [self.changes_by_unique_key] if self.is_keyed and keys == old_rows else []
         for form in [*forms, self.changes]:
             relation = create(form(old, new))
             counts = count_changes(self._engine, relation)
@@ -93,7 +93,7 @@ class Pairing:
         """The select of the change table of any two bags. It reads each of them twice."""
         sources = self._sides(old, new)
         is_alike = all(column.old_type == column.new_type for column in self.columns)
-        if not self._is_keyed and is_alike and len(self._compared) == len(self.columns):
+        if not self.is_keyed and is_alike and len(self._compared) == len(self.columns):
             return self._surplus_rows(sources)
         terms = {side: self._identity(side, self._compared) for side in _SIDES}
         names = [f"term_{index}" for index in range(len(terms["old"]))]
@@ -106,7 +106,7 @@ class Pairing:
             f"group by {', '.join(names)} having sum(weight) <> 0"
         )
         left = {side: self._left_over(side, sources[side], terms[side], names) for side in _SIDES}
-        if self._is_keyed:
+        if self.is_keyed:
             paired = self._pairs(f"{self._by_key(left)} and old_turn = new_turn")
         else:
             paired = " union all ".join(self._unpaired(side, left[side]) for side in _SIDES)
@@ -135,6 +135,17 @@ class Pairing:
     def side_of(self, side: str, places: str) -> str:
         names = [self._engine.quote(self.columns[index].name) for index in self._types(side)]
         return f"(select {_aliased(self._fields(side), names)} from {places} where {side}_row)"
+
+    def look_alikes(self, old: str, new: str) -> str:
+        """Selects the old rows that hash as a new one does, so all that have an equal."""
+        sides = self._sides(old, new)
+        simple = [  # a collation inside a list may hash equal values apart
+            index
+            for index in self._compared
+            if all(family(self._types(side).get(index, "")) for side in _SIDES)
+        ]
+        hashes = (self._engine.hashed(self._identity(side, simple)) for side in _SIDES)
+        return f"select 1 from {sides['old']} o semi join {sides['new']} n on {' = '.join(hashes)}"
 
     def unpaired(self, side: str, rows: str) -> str:
         """The same for rows of the "old" or the "new" side that have no partner."""
@@ -171,7 +182,7 @@ class Pairing:
             bits = f"bit_or(cast(1 as {word}) << cast({key[0]} & 63 as {word}))"
             words = f"select count(*) as n, {bits} as bits from {rows} as r group by {key[0]} >> 6"
             return f"select coalesce(sum(n), 0), sum(bit_count(bits)) from ({words}) as words"
-        keys = f"count(distinct {self._engine.hashed(key)})" if self._is_keyed else "0"
+        keys = f"count(distinct {self._engine.hashed(key)})" if self.is_keyed else "0"
         return f"select count(*), {keys} from {rows} as r"
 
     def _key_identity(self, side: str) -> list[str]:
@@ -248,9 +259,7 @@ class Pairing:
             f"join nbtools_surplus on {_equal(terms, names)} where {surplus} > 0"
         )
         key = ", ".join(self._key_identity(side))
-        turn = (
-            f"row_number() over (partition by {key} order by {fields})" if self._is_keyed else "0"
-        )
+        turn = f"row_number() over (partition by {key} order by {fields})" if self.is_keyed else "0"
         return (
             f"(select copies.*, {turn} as {side}_turn "
             f"from ({copies}) as copies where nth <= {surplus})"

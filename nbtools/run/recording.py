@@ -8,7 +8,7 @@ from dataclasses import replace
 from nbtools.engines.changes import Kept, Seen
 from nbtools.errors import Error, scrub
 from nbtools.results.base import Finding, Table
-from nbtools.run import same_order, small_tables
+from nbtools.run import short_cuts, small_tables
 from nbtools.run.history import checksum, diff_of
 from nbtools.run.load_findings import SAMPLE_ROWS
 from nbtools.run.logic import logic_of
@@ -205,7 +205,7 @@ class Record:
                 return changes, counts, unchanged
             create(f"select * from {changes} as c")
         else:
-            _, counts, unchanged = same_order.store(self.engine, pairing, old, new, create, rows)
+            _, counts, unchanged = short_cuts.store(self.engine, pairing, old, new, create, rows)
         self._hold(stored, sum(counts.values()))
         return str(stored), counts, unchanged
 

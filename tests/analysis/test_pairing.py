@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from nbtools.analysis.diff import compare
 from nbtools.engines import connect
 from nbtools.errors import Error
+from nbtools.run import short_cuts
 
 VALUES = {  # within a type, no two of these are the same value
     "int": ["1", "2", "3"],
@@ -44,9 +45,11 @@ def tables(draw):
     return types, old, new, draw(st.integers(0, len(types)))
 
 
-@pytest.fixture(params=[False, True], ids=["in any order", "by position first"])
-def either_way(request, monkeypatch):
-    monkeypatch.setattr("nbtools.run.same_order._is_worth_it", lambda *_: request.param)
+@pytest.fixture(params=["as small tables", "by position first", "by hash first"])
+def every_way(request, monkeypatch):
+    if request.param != "as small tables":
+        monkeypatch.setattr(short_cuts, "FEWEST_ROWS", 0)
+        monkeypatch.setattr(short_cuts, "_mostly_in_place", lambda *_: "position" in request.param)
 
 
 @settings(
@@ -56,7 +59,7 @@ def either_way(request, monkeypatch):
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 @given(case=tables())
-def test_the_diff_is_the_least_that_turns_old_into_new(shared_engine, either_way, case):
+def test_the_diff_is_the_least_that_turns_old_into_new(shared_engine, every_way, case):
     engine = shared_engine
     types, old_rows, new_rows, key_width = case
     bags = []
@@ -108,7 +111,7 @@ ACROSS_TYPES = {
 
 
 @pytest.mark.parametrize(("old", "new", "same"), ACROSS_TYPES.values(), ids=ACROSS_TYPES)
-def test_values_are_compared_across_types(engine, old, new, same):
+def test_values_are_compared_across_types(engine, every_way, old, new, same):
     old, new = f"select 1 as id, {old} as v", f"select 1 as id, {new} as v"
     keyed, keyless = diff_of(engine, old, new, ["id"]), diff_of(engine, old, new)
     assert keyed.counts == counts(updated=int(not same))

@@ -268,6 +268,7 @@ LARGE_EDITS = {  # the select, the rows that come and go, and whether most keep 
     "rows at the end": ("from raw union all values (null, null), (null, null)", 2, 0, True),
     "a late row gone": ("from raw where id <> 15000", 0, 1, True),
     "another order": ("from raw order by id desc", 0, 0, False),
+    "every row": ("select id, 'w' as v from raw", 20000, 20000, False),
     "a new column": ("select *, 1 as n from raw", 0, 0, True),
 }
 

@@ -1,7 +1,8 @@
-"""A short cut to the diff of two large tables that mostly hold the same row at the same place.
+"""Cheaper ways to the diff of a large table and its rebuild, on DuckDB.
 
-A rebuilt table usually does. Identical rows cancel wherever they stand, so those that stand side
-by side are cancelled first, at a tenth of the cost, and only the rest are paired.
+Most rows usually keep their places. Identical rows cancel wherever they stand, so those that stand
+side by side are cancelled first, at a tenth of the cost. Or else every row has changed, as with a
+column that holds the time of the run, and there is nothing to cancel.
 """
 
 from collections.abc import Callable
@@ -9,8 +10,10 @@ from collections.abc import Callable
 lazy from nbtools.engines.base import Engine
 lazy from nbtools.run.pairing import Pairing
 
+type Stored = tuple[str, dict[str, int], int]
+
 FEWEST_ROWS = 10_000
-_TRIED_FIRST = 16  # one row in so many, from the start, to see whether it is worth it
+_TRIED_FIRST = 16  # one row in so many, from the start
 
 
 def store(
@@ -20,22 +23,22 @@ def store(
     new: str,
     create: Callable[[str], str],
     rows: tuple[int, int] | None = None,
-) -> tuple[str, dict[str, int], int]:
+) -> Stored:
     """As `Pairing.store`. `create` must store its select, which may read a temporary table."""
     if engine.dialect != "duckdb":
         return pairing.store(old, new, create, rows)
     rows = rows or engine.rows(f"select count(*), (select count(*) from {new}) from {old}")[0]
-    if not _is_worth_it(engine, pairing, old, new, rows):
-        return pairing.store(old, new, create, rows)
+    if not _mostly_in_place(engine, pairing, old, new, rows):
+        return _in_any_order(engine, pairing, old, new, create, rows)
     rest = engine.temp_table(pairing.unlike_by_position(old, new))
     [left] = engine.rows(f"select count(old_row), count(new_row) from {rest}")
     old, new = (pairing.side_of(side, str(rest)) for side in ("old", "new"))
-    changes, counts, unchanged = pairing.store(old, new, create, left)
+    changes, counts, unchanged = _in_any_order(engine, pairing, old, new, create, left)
     engine.drop(rest)
     return changes, counts, unchanged + rows[1] - left[1]
 
 
-def _is_worth_it(
+def _mostly_in_place(
     engine: Engine, pairing: Pairing, old: str, new: str, rows: tuple[int, int]
 ) -> bool:
     if min(rows) < max(FEWEST_ROWS, max(rows) // 2):
@@ -44,3 +47,18 @@ def _is_worth_it(
     firsts = (f"(from {side} limit {tried})" for side in (old, new))
     unlike = engine.value(f"select count(*) from ({pairing.unlike_by_position(*firsts)})")
     return bool(unlike <= tried // 2)
+
+
+def _in_any_order(
+    engine: Engine,
+    pairing: Pairing,
+    old: str,
+    new: str,
+    create: Callable[[str], str],
+    rows: tuple[int, int],
+) -> Stored:
+    may_pair = pairing.is_keyed or min(rows) < FEWEST_ROWS
+    if may_pair or engine.rows(f"{pairing.look_alikes(old, new)} limit 1"):
+        return pairing.store(old, new, create, rows)
+    both = f"{pairing.unpaired('new', new)} union all {pairing.unpaired('old', old)}"
+    return create(both), {"inserted": rows[1], "updated": 0, "deleted": rows[0]}, 0
