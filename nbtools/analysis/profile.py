@@ -70,6 +70,8 @@ def _ranked(engine: Engine, column: Column) -> str:
     name, kind = engine.quote(column.name), family(column.type)
     if kind == "float":
         return f"case when abs({name}) < cast('inf' as double) then {name} end"
+    if kind == "moment" and engine.dialect == "duckdb":
+        return f"case when isfinite({name}) then {name} end"
     return name if kind in ("integer", "decimal", "moment") else ""
 
 

@@ -23,8 +23,7 @@ class _GaveUp(Exception):
 def find_unique_sets(engine: Engine, select: str, names: Sequence[str]) -> UniqueSets:
     """Columns that come earlier in `names` are preferred. Values are compared as text."""
     texts = ", ".join(
-        f"cast({engine.quote(name)} as {engine.text_type}) as c{index}"
-        for index, name in enumerate(names)
+        f"{engine.exact_text(engine.quote(name))} as c{index}" for index, name in enumerate(names)
     )
     rows = f"select {texts} from (\n{select}\n) as source"
     sample = engine.temp_table(f"{rows} limit {_SAMPLE_ROWS}", "sample")
@@ -91,7 +90,9 @@ class _Search:
                 return False
         return True
 
-    def _confused_rows(self, source: str, columns: frozenset[int]) -> list[tuple[str | None, ...]]:
+    def _confused_rows(
+        self, source: str, columns: frozenset[int]
+    ) -> list[tuple[bytes | None, ...]]:
         listed = ", ".join(f"c{index}" for index in columns)
         same = " and ".join(f"r.c{index} is not distinct from d.c{index}" for index in columns)
         repeated = f"select {listed} from {source} as s group by {listed} having count(*) > 1"

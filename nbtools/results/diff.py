@@ -172,7 +172,9 @@ class Diff(Result):
         limit: int = 20,
     ) -> DiffPage:
         """Some rows of these `kinds` that hold `search` and, if it is given, changed `column`."""
-        wanted = set(kinds) or set(KINDS)
+        wanted = {kinds} if isinstance(kinds, str) else set(kinds) or set(KINDS)
+        if not wanted <= set(KINDS):
+            raise Error(f"The kinds of change are {', '.join(KINDS)}, not {kinds!r}.")
         chosen = [kind for kind in KINDS if kind in wanted and self.counts[kind]]
         if not chosen:
             return DiffPage((), 0)

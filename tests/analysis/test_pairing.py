@@ -192,6 +192,9 @@ class TestReading:
 
     def test_filters(self, diff):
         assert diff.page(kinds=["deleted"]).total == 10
+        assert diff.page(kinds="deleted").total == 10
+        with pytest.raises(Error, match="kinds of change"):
+            diff.page(kinds=["delete"])
         assert diff.page(search="IT'S 4").total == 6
         assert diff.page(search="%").total == 0
         assert (diff.page(column="n").total, diff.page(column="note").total) == (10, 0)

@@ -228,3 +228,9 @@ def test_fields_are_names_in_any_collection(project):
 def test_the_steps_show_a_line_break_that_is_hashed(project):
     project.connection.execute("create table t as select 'a' || chr(10) || 'b' as note")
     assert "joined  'a\\nb'" in repr(project.keys("t", "note"))
+
+
+def test_a_collation_does_not_hide_a_unique_column(project):
+    project.connection.execute("create table t (code varchar collate nocase, n int)")
+    project.connection.execute("insert into t values ('a', 1), ('A', 1)")
+    assert project.keys("t").suggestions.sets == (("code",),)
