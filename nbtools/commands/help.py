@@ -3,6 +3,7 @@
 import inspect
 import re
 from argparse import Namespace
+from copy import copy
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from nbtools.jinja import vocabulary
 from nbtools.jinja.macros import Macro
 from nbtools.jinja.scope import Scope
 from nbtools.load import cells
-from nbtools.load.flags import flag
+from nbtools.load.flags import Flags, flag
 from nbtools.project import Project
 from nbtools.results.help import Help, Topic
 
@@ -39,9 +40,9 @@ def help_(project: Project, args: Namespace) -> Help:
     scope, topics = project.workspace.scope, []
     if name in commands.COMMANDS:
         example = _texts()["commands"].get(name, "")
-        topics.append(Topic(commands.parser(name).format_help(), example=example))
+        topics.append(Topic(_usage(commands.parser(name)), example=example))
     if name.lstrip("%") in cells.MAGICS:
-        topics.append(Topic(cells.flags_of(name.lstrip("%")).format_help()))
+        topics.append(Topic(_usage(cells.flags_of(name.lstrip("%")))))
     if found := _in_templates(scope, name):
         topics.append(found)
     if not topics:
@@ -60,6 +61,13 @@ def examples() -> dict[str, tuple[str, str]]:
 @cache
 def _texts() -> dict[str, dict[str, str]]:
     return dict(yaml.safe_load(Path(__file__).with_name("examples.yml").read_text("utf-8")))
+
+
+def _usage(flags: Flags) -> str:
+    """Without the colours that a kernel asks argparse for: a view shows their codes as text."""
+    plain = copy(flags)
+    plain.color = False
+    return plain.format_help()
 
 
 def _in_templates(scope: Scope, name: str) -> Topic | None:

@@ -24,6 +24,13 @@ def test_help_gives_a_signature_and_an_example(nb, name, expected):
     assert expected in views.text(nb("help", name))
 
 
+@pytest.mark.parametrize("name", ["run", "model"])
+def test_help_has_no_colour_codes_in_a_kernel(nb, monkeypatch, name):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # as ipykernel does
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    assert nb("help", name).topics[0].usage.startswith("usage: %")
+
+
 def test_help_on_a_users_macro_quotes_its_comment(taxi, nb):
     taxi.macros("{# Cents as dollars. #}\n{% macro usd(cents, digits=2) %}1{% endmacro %}")
     topic = nb("help", "usd").topics[0]
