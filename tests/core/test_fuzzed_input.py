@@ -30,11 +30,14 @@ def test_any_command_line(shell):
     project.model("a", "{{ config(materialized='table') }} select 1 as id")
     project.run()
     local = sorted(commands.COMMANDS.keys() - {"compare", "connect", "open"})
+    accepted = 0
     for name in chance.choices(local, k=250):
         flags = [flag for one in commands.find(name).flags for flag in one.names]
         line = " ".join([name, *chance.choices(WORDS + flags, k=chance.randint(0, 3))])
         with contextlib.suppress(nbtools.Error):
             shell.run_line_magic("nb", line)
+            accepted += 1
+    assert 25 < accepted < 225
 
 
 def places(value):
