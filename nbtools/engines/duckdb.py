@@ -19,6 +19,7 @@ from nbtools.engines.duckdb_errors import cannot_open, refusal
 from nbtools.engines.relation import STATE_SCHEMA, Column, Relation, RelationKind, Rows
 from nbtools.errors import Error
 lazy from nbtools.dialects import functions
+lazy from nbtools.engines import duckdb_frames
 lazy from nbtools.inputs.rows import FileRows
 
 Connection = duckdb.DuckDBPyConnection
@@ -97,7 +98,7 @@ class DuckDB(Engine):
         return self._send(sql, Connection.fetchall)
 
     def frame(self, sql: str) -> pd.DataFrame:
-        return self._send(sql, Connection.df)
+        return duckdb_frames.frame(sql, lambda text: self._send(text, duckdb_frames.read))
 
     def arrow(self, sql: str) -> Any:
         self._define_functions(sql)
@@ -176,7 +177,8 @@ class DuckDB(Engine):
         try:
             self._connection.register(name, frame)
         except duckdb.Error as error:
-            raise Error(f"The frame {name} cannot be read: {error}") from None
+            called = "" if name.startswith(STATE_SCHEMA) else f" {name}"
+            raise Error(f"The frame{called} cannot be read: {error}") from None
         self._frames[name] = frame
         relation = Relation(None, None, name, "view")
         self._changed(relation, "view")
