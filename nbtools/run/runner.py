@@ -90,9 +90,11 @@ def _in_order(session: Session, nodes: list[Node]) -> Iterator[Node]:
     built = graph.in_order(node for node in nodes if not node.is_test)
     position = {node.id: float(index) for index, node in enumerate(built)}
     for test in graph.in_order(node for node in nodes if node.is_test):
-        parents = graph.walk([test.id], up=True, depth=1)
+        parents = list(graph.walk([test.id], up=True, depth=1))
         if any(parent.is_ephemeral for parent in graph.parents(test)):
-            parents = graph.walk([test.id], up=True)
+            parents = list(graph.walk([test.id], up=True))
+        elif not parents and test.language == "sql":  # as in dbt, it follows the other roots
+            parents = [node.id for node in built if not graph.parents(node)]
         last = max((position.get(id, -1) for id in parents), default=-1)
         position[test.id] = last + (0.25 if test.kind == "test" else -0.25)
     for id in sorted(position, key=lambda id: (position[id], id)):

@@ -162,3 +162,20 @@ def test_a_large_runs_tables_have_a_history_from_their_second_build(project):
     assert project.diff("m0").deleted.n.tolist() == [1]
     project.undo("m0")
     assert project.query("from m0").n.tolist() == [1]
+
+
+def test_sums_of_integers_reach_a_frame_as_integers(project):
+    frame = project.query(
+        "select sum(n) as small, sum(n * 9007199254740993) as large, sum(nullif(n, 1)) as gaps"
+        " from (values (1), (2)) as t(n) group by n order by n"
+    )
+    assert frame.small.dtype == "int64"
+    assert frame.large.tolist() == [9007199254740993, 2 * 9007199254740993]
+    assert frame.gaps.astype(str).fillna("").tolist() == ["", "2"]
+
+
+def test_a_test_that_refers_to_nothing_runs_after_the_other_roots(shell):
+    shell.run_cell_magic("test", "a_check --no-run", "select * from main.z where n <> 1")
+    project = nbtools.current()
+    project.model("z", "select 1 as n")
+    assert [result.name for result in project.build()] == ["z", "a_check"]
