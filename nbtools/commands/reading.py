@@ -6,7 +6,7 @@ from collections import Counter
 
 from nbtools.commands import command
 from nbtools.commands.run import KINDS, NAMES, SELECTION, is_wanted
-from nbtools.errors import Origin
+from nbtools.errors import Origin, plural
 from nbtools.graph.nodes import Node
 from nbtools.graph.selection import NAMED_BY_KIND
 from nbtools.load.flags import FULL_REFRESH, VARS, flag, switch
@@ -32,7 +32,7 @@ def parse(project: Project, args: Namespace) -> Notice:
     graph = project.parse(vars=args.vars)
     project.check()
     kinds = Counter(node.kind.replace("_", " ") for node in graph)
-    counts = [f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in sorted(kinds.items())]
+    counts = [plural(count, kind) for kind, count in sorted(kinds.items())]
     return Notice(f"Parsed {', '.join(counts) or 'an empty project'}.")
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from nbtools.errors import Error, Origin
+from nbtools.errors import Error, Origin, plural
 from nbtools.inputs import stopping
 
 _DELIMITERS = ",;\t|"
@@ -76,7 +76,7 @@ def require_width(path: Path, record: Record, width: int) -> None:
         raise BadLine(
             path,
             record.line,
-            f"This row has {count} field{'s' * (count != 1)}, but the header has {width}.",
+            f"This row has {plural(count, 'field')}, but the header has {width}.",
             "Give each row every field, and put quotes around any that holds the delimiter.",
         )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from nbtools.errors import Error
+from nbtools.errors import Error, plural
 from nbtools.graph.dag import Graph
 from nbtools.graph.nodes import Node
 from nbtools.jinja.macros import blocks
@@ -34,7 +34,7 @@ def _summary(cell: Definition, nodes: Sequence[Node]) -> str:
         tests = sum(node.is_test for node in nodes)
         described = _listed(entry.name for entry in properties.entries(cell).values())
         if tests:
-            return f"Described {described}, with {tests} test{'s' * (tests > 1)}."
+            return f"Described {described}, with {plural(tests, 'test')}."
         return f"Described {described}."
     if nodes and not nodes[0].is_enabled:
         return f"Defined {cell.name}, which is disabled."

@@ -1,6 +1,6 @@
 """A data test: a select whose rows are its failures, judged by its thresholds."""
 
-from nbtools.errors import Error
+from nbtools.errors import Error, plural
 from nbtools.results.base import Table
 lazy from nbtools.run.job import Job
 
@@ -42,7 +42,7 @@ def fail(job: Job, select: str, condition: str, *, is_warning: bool = False) -> 
     total = result.failures if counts_rows else None
     result.preview = Table.of(*job.engine.sample(select, ROWS_SHOWN), total)
     if not is_warning:
-        found = f"{result.failures:,} failure{'s' * (result.failures != 1)}"
+        found = plural(result.failures or 0, "failure")
         rule = "" if condition == "!= 0" else f", and fails if {condition}"
         result.error = Error(f"Test {job.node.name} found {found}{rule}.")
 

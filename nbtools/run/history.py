@@ -1,5 +1,6 @@
 """A model's past runs: listing them, reading their diffs, and taking them back."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from nbtools.engines.base import Engine
@@ -14,7 +15,7 @@ from nbtools.run.freshness import is_built
 from nbtools.run.kept_rows import KeptRows
 from nbtools.run.ledger import Build
 from nbtools.run.logic import logic_of
-from nbtools.run.runlog import Detail, Entry, RunLog
+from nbtools.run.runlog import VIEW, Detail, Entry, RunLog
 from nbtools.run.text_diff import TextDiff
 lazy from nbtools.graph.nodes import Node
 lazy from nbtools.results.diff import Diff
@@ -46,8 +47,11 @@ def undo(session: Session, name: str) -> Notice:
     entry = log.latest
     if entry is None:
         raise Error(f"{name} has no recorded run left to undo.", hint=_RECORDED)
-    detail = log.details()[entry.number]
-    if detail.counts is None or detail.replaced == "view":
+    details = log.details()
+    detail, earlier = details[entry.number], [e for e in log.entries if not e.undone][-2:-1]
+    # A view cannot be put back, but it must not stand between a table and its lost rows.
+    hides_table = any(details[one.number].mode == VIEW for one in earlier)
+    if detail.counts is None or (detail.replaced == "view" and not hides_table):
         reason = "it replaced a view" if detail.counts else "the table was too large to keep a diff"
         raise Error(f"Run {entry.number} of {name} cannot be undone: {reason}.")
     with engine.transaction():
@@ -59,14 +63,21 @@ def undo(session: Session, name: str) -> Notice:
             )
         log.mark_undone(entry, detail)
         session.ledger.put(log.relation, detail.earlier_build or _NOT_BUILT)
-    counts = detail.counts
-    outcome = (
+    outcome = _outcome(detail, detail.counts)
+    return Notice(f"Undid run {entry.number} of {name}: {outcome}.{_left_behind(session, name)}")
+
+
+def _outcome(detail: Detail, counts: Mapping[str, int]) -> str:
+    if detail.replaced != "table":
+        again = ". Undo again for the table that a view had replaced" * bool(detail.replaced)
+        return f"it had created the table, which is now dropped{again}"
+    if detail.mode == VIEW:
+        return "the table that the view had replaced is back"
+    rows = (
         f"removed {counts['inserted']:,} inserted, restored {counts['updated']:,} updated"
         f" and {counts['deleted']:,} deleted rows"
-        if detail.replaced
-        else "it had created the table, which is now dropped"
     )
-    return Notice(f"Undid run {entry.number} of {name}: {outcome}.{_left_behind(session, name)}")
+    return rows + ", and its columns are as before" * (detail.old_columns != detail.new_columns)
 
 
 def _left_behind(session: Session, name: str) -> str:
@@ -157,6 +168,8 @@ def _history(log: RunLog, name: str) -> History:
 
 def _is_as_left(log: RunLog, entry: Entry, detail: Detail) -> bool:
     engine, found = log.engine, log.engine.find(log.relation)
+    if detail.mode == VIEW:
+        return found is None or found.kind == "view"
     if found is None or found.kind != "table" or engine.columns(found) != detail.new_columns:
         return False
     if detail.texts is not None:
@@ -169,7 +182,7 @@ def _is_as_left(log: RunLog, entry: Entry, detail: Detail) -> bool:
 def _take_back(log: RunLog, detail: Detail) -> bool:
     """False if the rows that the run wrote are not all there."""
     engine, table = log.engine, log.relation
-    if not detail.replaced:
+    if detail.replaced != "table":
         engine.drop(table)
     elif detail.copy:
         engine.create_table(table, f"select * from {log.state_table(detail.copy)}")

@@ -89,6 +89,9 @@ class Job:
         self.result.relation = self.relation.label
         self.start(incremental=self.session.is_incremental(self.node))
         is_ours = ownership.guard(self)
+        if self.is_incremental and self.options.full_refresh:
+            setting = "protected: true" if self.node.language == "sqlx" else "full_refresh=false"
+            self.result.messages.append(f"It was not rebuilt, since its config has {setting}.")
         is_custom = materialize is materializations.custom
         if not is_custom:
             self.run_hooks("pre-hook", in_transaction=False)
@@ -114,7 +117,11 @@ class Job:
 
     def recording(self) -> contextlib.AbstractContextManager[None]:
         """Captures the rows that change, where there is a table whose history is kept."""
-        if self.session.is_scratch or self.node.materialized in materializations.UNRECORDED:
+        drops_table = (
+            self.node.materialized == "view" and self.existing and self.existing.kind == "table"
+        )
+        is_unrecorded = self.node.materialized in materializations.UNRECORDED and not drops_table
+        if self.session.is_scratch or is_unrecorded:
             return contextlib.nullcontext()
         is_new_table = self.node.materialized == "table" and self.existing is None
         if is_new_table and len(self.session.selected) > _MOST_NODES_WITH_FIRST_BUILDS:

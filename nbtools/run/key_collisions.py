@@ -181,7 +181,7 @@ class _Check:
             "key-collision",
             f"Different inputs get the same {site.alias or 'surrogate key'}, such as ({one}) and"
             f" ({other}), so a join or a merge on it takes them for one row.",
-            f"`keys {self._job.node.name}` gives the cause and a safe way to write the key. Hash"
+            f"%nb keys {self._job.node.name} gives the cause and a safe way to write the key. Hash"
             " each text field first, as in 'md5(name)', and no value can be mistaken for the -"
             " separator or for NULL.",
             rows,

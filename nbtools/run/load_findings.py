@@ -8,6 +8,7 @@ from typing import Any
 from nbtools.engines import sqltext
 from nbtools.engines.dml import Write
 from nbtools.engines.relation import Column, Relation
+from nbtools.errors import plural
 from nbtools.results.base import Finding, Table
 from nbtools.run.unique_key import UniqueKey
 lazy from nbtools.engines.base import Engine
@@ -49,8 +50,8 @@ class KeyCheck:
         if nulls and self.strategy != "append":
             yield Finding(
                 "null-key",
-                f"unique_key ({self.key}) is NULL in {_rows(nulls)}. NULL matches nothing, so"
-                " such a row is inserted again by every run that selects it.",
+                f"unique_key ({self.key}) is NULL in {plural(nulls, 'row')}. NULL matches nothing,"
+                " so such a row is inserted again by every run that selects it.",
                 "Filter those rows out, coalesce the column, or key on"
                 " dbt_utils.generate_surrogate_key([...]), which is never NULL.",
                 self._sample(f"select * from {self.rows} where {self._has_null}", nulls),
@@ -75,8 +76,8 @@ class KeyCheck:
             return
         yield Finding(
             "duplicate-key",
-            f"unique_key ({self.key}) is not unique: {_rows(copies)} share"
-            f" {keys:,} key{'s' * (keys != 1)}, and all of them were kept.",
+            f"unique_key ({self.key}) is not unique: {plural(copies, 'row')} share"
+            f" {plural(keys, 'key')}, and all of them were kept.",
             "The append strategy ignores unique_key: use merge or delete+insert."
             if appends
             else "Add the missing column to unique_key, or keep one row for each key with: qualify"
@@ -103,8 +104,8 @@ class KeyCheck:
         if total := self.engine.value(f"select count(*) from ({select}) as missed"):
             yield Finding(
                 "key-outside-predicate",
-                f"incremental_predicates hid {_rows(total)} whose key ({self.key}) came again,"
-                " so the new row is stored beside the old one instead of replacing it.",
+                f"incremental_predicates hid {plural(total, 'row')} whose key ({self.key}) came"
+                " again, so the new row is stored beside the old one instead of replacing it.",
                 "Widen the predicates to cover every row that can still change, then remove the"
                 " stale rows with --full-refresh.",
                 self._sample(select, total),
@@ -139,13 +140,13 @@ class KeyCheck:
 
 def dropped_column(engine: Engine, batch: Relation, dropped: Sequence[Column]) -> Iterator[Finding]:
     if dropped:
-        names = ", ".join(column.name for column in dropped)
+        names, count = ", ".join(column.name for column in dropped), engine.count(batch)
         yield Finding(
             "dropped-column",
             f"The model selects {names}, which its table lacks. With on_schema_change='ignore'"
-            " those values were thrown away.",
+            " those values are thrown away.",
             "Set on_schema_change='append_new_columns', or rebuild with --full-refresh.",
-            Table.of(*engine.sample(batch, SAMPLE_ROWS), engine.count(batch)),
+            Table.of(*engine.sample(batch, SAMPLE_ROWS), count) if count else None,
         )
 
 
@@ -188,5 +189,11 @@ def _watermarks(sql: str, table: Relation) -> Iterator[tuple[str, str]]:
         yield sql[before[start].start : before[end].end], before[end - 1].name
 
 
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+def sql_changed(model: str, older: int, total: int, rows: Table | None) -> Finding:
+    return Finding(
+        "sql-changed",
+        "The model's SQL was edited, but rows that the earlier SQL built remain:"
+        f" {older:,} of {total:,}.",
+        f"See whether they differ with %nb drift {model}, and rebuild them with --full-refresh.",
+        rows,
+    )

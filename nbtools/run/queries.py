@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from nbtools.engines import sqltext
-from nbtools.errors import Error, Origin, did_you_mean, scrub
+from nbtools.errors import Error, Origin, did_you_mean, plural, scrub
 from nbtools.results.base import Notice, Table
 from nbtools.results.run import NodeResult, RunResults
 from nbtools.run.compiled import compile_text
@@ -37,7 +37,7 @@ def first_rows(session: Session, statement: str) -> Table | Notice:
         columns, rows = engine.fetch(statement)
         if [column.name for column in columns] in ([], ["Count"], ["Success"]):
             count = rows[0][0] if rows else None
-            return Notice("Done." if count is None else f"Done: {count:,} row{'s' * (count != 1)}.")
+            return Notice("Done." if count is None else f"Done: {plural(count, 'row')}.")
         return Table.of(columns, rows[:ROWS_SHOWN], len(rows))
     columns, rows = engine.sample(statement, ROWS_SHOWN + 1)
     if len(rows) <= ROWS_SHOWN:

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from nbtools.engines.changes import Kept, Seen
-from nbtools.errors import Error, scrub
-from nbtools.results.base import Finding, Table
+from nbtools.errors import Error, plural, scrub
+from nbtools.results.base import Table
 from nbtools.run import short_cuts, small_tables
 from nbtools.run.history import checksum, diff_of
-from nbtools.run.load_findings import SAMPLE_ROWS
+from nbtools.run.load_findings import SAMPLE_ROWS, sql_changed
 from nbtools.run.logic import logic_of
 from nbtools.run.pairing import Pairing
-from nbtools.run.runlog import RUNS_KEPT, Detail, Entry, RunLog
+from nbtools.run.runlog import RUNS_KEPT, VIEW, Detail, Entry, RunLog
 from nbtools.run.runner import PREVIEW_ROWS
 from nbtools.run.schema_change import only_in
 from nbtools.run.text_diff import TextChanges
@@ -38,6 +38,8 @@ def recording(job: Job) -> Iterator[None]:
         built = job.engine.find(job.relation)
         if built and built.kind == "table":
             record.write()
+        elif built and record.replaced == "table":
+            record.write_loss_to_a_view()
         record.watch.release(record.held)
 
 
@@ -102,10 +104,40 @@ class Record:
                 self._keep_changes()
         if job.is_incremental:
             self._notice_edits()
-        self.log.add(self.entry, self.detail)
-        self.log.trim(_setting(job, "history_runs", RUNS_KEPT))
+        self._log()
         job.result.row_count = self.entry.row_count
         job.result.diff = diff_of(self.log, job.node.name, self.entry, self.detail)
+
+    def write_loss_to_a_view(self) -> None:
+        """Keep the table that a view has replaced: a lost config line is all that it takes."""
+        job, old, columns = self.job, self.watch.seen.old, self.watch.columns
+        self.detail = Detail(VIEW, "", self.replaced, columns, (), (), self.earlier_build)
+        if old is None:
+            said = f"more than {self.most_rows:,} rows (diff_max_rows), which cannot be undone."
+        else:
+            said = f"{plural(old.count, 'row')}. %nb undo {job.node.name} brings it back."
+            pairing, copy = Pairing(self.engine, columns, columns), self._copy(str(old.relation))
+            self.detail = replace(
+                self.detail,
+                schema=self.log.schema,
+                changes=f"({pairing.unpaired('old', str(copy))})",
+                copy=copy.identifier,
+                diff_columns=pairing.columns,
+                counts={"inserted": 0, "updated": 0, "deleted": old.count},
+            )
+        job.result.messages.append(f"This view replaced a table of {said}")
+        self._log()
+
+    def _log(self) -> None:
+        self.log.add(self.entry, self.detail)
+        self.log.trim(_setting(self.job, "history_runs", RUNS_KEPT))
+
+    def _copy(self, old: str) -> Relation:
+        """Keep the whole table as it was."""
+        copy = self.log.state_table(f"copy_{self.token}")
+        names = self.engine.changes.names(self.watch.columns)
+        self._hold(copy, self.engine.create_table(copy, f"select {names} from {old}"))
+        return copy
 
     def _start_as_text(self, batch: Relation | None = None, key: Sequence[str] = ()) -> None:
         """If the table is small, read it now, and so spare the watch from keeping any rows."""
@@ -179,12 +211,7 @@ class Record:
             unchanged=unchanged,
         )
         if shape != after:
-            copy, names = (
-                self.log.state_table(f"copy_{self.token}"),
-                self.engine.changes.names(before),
-            )
-            self._hold(copy, self.engine.create_table(copy, f"select {names} from {old}"))
-            self.detail = replace(self.detail, copy=copy.identifier)
+            self.detail = replace(self.detail, copy=self._copy(old).identifier)
 
     def _store(
         self, pairing: Pairing, old: str, new: str, rows: tuple[int, int]
@@ -237,16 +264,8 @@ class Record:
         is_edited = latest.logic != self.entry.logic
         self.entry = self.entry._replace(mixed=latest.mixed or is_edited)
         if is_edited:
-            self.job.result.findings.append(
-                Finding(
-                    "sql-changed",
-                    "The model's SQL was edited, but rows that the earlier SQL built remain:"
-                    f" {older:,} of {total:,}.",
-                    f"See whether they differ with %nb drift {self.job.node.name}, and rebuild"
-                    " them with --full-refresh.",
-                    self._older_rows(older),
-                )
-            )
+            finding = sql_changed(self.job.node.name, older, total, self._older_rows(older))
+            self.job.result.findings.append(finding)
 
     def _older_rows(self, total: int) -> Table | None:
         seen, select = self.watch.seen, f"select * from {self.job.relation} as s"

@@ -14,6 +14,7 @@ from nbtools.run.pairing import Pairing
 lazy from nbtools.engines.base import Engine
 lazy from nbtools.run.session import Session
 
+VIEW = "view"  # the mode of a run that put a view in the table's place
 RUNS_KEPT = 20
 ROWS_KEPT = 20_000_000
 _RUNS_BETWEEN_REWRITES = 100  # deleted entries take room until the log is written anew

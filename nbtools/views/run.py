@@ -54,8 +54,9 @@ def view(result: NodeResult | RunResults) -> Iterator[View]:
         yield Line((strong("Now out of date: ", "warn"), _names(result.stale)))
         when = ", once the failure is mended" * result.exit_code
         advice = f"%nb {result.stale_command} -s state:modified+ runs them{when}."
-        if result.stale_loads:
-            advice += f" Rows already in {_names(result.stale_loads)} are redone by --full-refresh."
+        if result.stale_loads and {node.kind for node in result} != {"seed"}:
+            loads = _names(result.stale_loads)
+            advice += f" That leaves older rows of {loads} as they are: see %nb drift."
         yield Line(advice, "muted")
 
 

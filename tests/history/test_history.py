@@ -287,3 +287,36 @@ def test_a_large_rebuild_is_compared_and_undone(project, monkeypatch, select, co
     assert (diff.unchanged, short_cut.called) == (20000 - gone, in_place)
     project.undo("m")
     assert rows(project) == [(id, "v") for id in range(20000)]
+
+
+@pytest.mark.parametrize("is_mended_first", [False, True])
+def test_a_table_that_a_view_replaced_comes_back(project, is_mended_first):
+    run(project, "(1, 'open')")
+    run(project, "(2, 'paid')")
+    for _ in range(2):
+        said = run(project, "(3, 'new')", "materialized='view'").messages
+    assert said == []
+    assert project.diff("m").deleted.id.tolist() == [1, 2]
+    if is_mended_first:
+        run(project, "(3, 'new')")
+        assert "Undo again" in str(project.undo("m"))
+    assert "is back" in str(project.undo("m"))
+    assert rows(project) == [(1, "open"), (2, "paid")]
+    assert run(project, "(3, 'new')").diff.counts["inserted"] == 1
+    project.undo("m")
+    project.undo("m")
+    assert rows(project) == [(1, "open")]
+
+
+@pytest.mark.parametrize(("most", "said"), [(5, "%nb undo m brings"), (1, "cannot be undone")])
+def test_a_view_says_that_it_replaced_a_table(project, most, said):
+    run(project, "(1, 'open'), (2, 'paid')")
+    [message] = run(project, "(3, 'new')", f"materialized='view', diff_max_rows={most}").messages
+    assert said in message
+    assert "view" in str(project.history("m"))
+
+
+def test_a_full_refresh_that_the_config_forbids_says_so(project):
+    for _ in range(2):
+        result = run(project, "(1, 'open')", f"{MERGE}, full_refresh=false", full_refresh=True)
+    assert result.messages == ["It was not rebuilt, since its config has full_refresh=false."]

@@ -170,12 +170,12 @@ def test_the_hint_for_a_stale_snapshot_is_a_command_that_takes_snapshots(shop):
     assert "%nb build -s state:modified+" in views.text(shop.run("orders"))
 
 
-def test_a_stale_incremental_model_is_said_to_need_a_full_refresh(project):
+def test_a_stale_incremental_model_is_said_to_keep_its_older_rows(project):
     project.model("cents", "select round(1.5) as n")
     project.model("kept", "{{ config(materialized='incremental') }} from {{ ref('cents') }}")
     project.run()
     project.model("cents", "select floor(1.5) as n")
-    assert "Rows already in kept are redone by --full-refresh" in views.text(project.run("cents"))
+    assert "leaves older rows of kept as they are" in views.text(project.run("cents"))
 
 
 def test_a_failed_ancestor_is_shown_like_the_model_that_it_stops(shell, capsys):

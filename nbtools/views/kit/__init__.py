@@ -1,5 +1,6 @@
 """Write a view once, as blocks, and have it as plain text, static HTML or part of a widget."""
 
+from nbtools.errors import plural
 from nbtools.results.text import shortened, width
 from nbtools.views.kit.as_text import to_text
 from nbtools.views.kit.blocks import (
@@ -26,7 +27,6 @@ from nbtools.views.kit.blocks import (
     joined,
     marked,
     muted,
-    plural,
     strong,
 )
 from nbtools.views.kit.values import listed

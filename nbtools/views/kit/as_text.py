@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from nbtools.errors import plural
 from nbtools.results.text import width
 from nbtools.views.kit import blocks as b
 from nbtools.views.kit.values import (
@@ -101,7 +102,7 @@ class _Renderer(Cleaner):
                 yield (f"{gutter[index]:2}" if table.changes else "") + _GAP.join(cells)
         if left_out:
             names = self.value(", ".join(column.name for column in left_out), _WIDTH - 30)
-            yield f"({b.plural(len(left_out), 'more column')}: {names})"
+            yield f"({plural(len(left_out), 'more column')}: {names})"
         if note := footnote(table):
             yield f"({note})"
 

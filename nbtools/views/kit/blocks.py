@@ -163,7 +163,3 @@ def words(text: Text) -> str:
     if isinstance(text, tuple):
         return "".join(map(words, text))
     return text if isinstance(text, str) else text.text
-
-
-def plural(count: int, noun: str, nouns: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"

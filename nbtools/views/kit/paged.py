@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from nbtools.errors import plural
 from nbtools.results.paging import PageRequest
 from nbtools.views.kit import blocks as b
 from nbtools.views.kit.controls import (
@@ -109,7 +110,7 @@ class PagedTable(Control):
     def _footer(self, renderer: LiveRenderer) -> str:
         offset, total = self._request.offset, self._page.total or 0
         if self._page.rows:
-            place = f"{offset + 1:,}–{offset + len(self._page.rows):,} of {b.plural(total, 'row')}"
+            place = f"{offset + 1:,}–{offset + len(self._page.rows):,} of {plural(total, 'row')}"
         else:
             place = "No rows match" if self._request.search else "No rows"
         turns = "".join(

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 
-from nbtools.errors import SECRET_PREFIX, scrub
+from nbtools.errors import SECRET_PREFIX, plural, scrub
 from nbtools.results.text import fits, shortened
-from nbtools.views.kit.blocks import Change, Code, Mark, Table, Tone, plural
+from nbtools.views.kit.blocks import Change, Code, Mark, Table, Tone
 
 LONGEST_TYPE = 32
 SIGNS = {"inserted": "+", "updated": "~", "deleted": "-"}
