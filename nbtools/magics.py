@@ -104,7 +104,7 @@ class Notebook:
 
     def _run_cell(self, magic: str, words: list[str], text: str) -> Result | None:
         if magic == "migrate":
-            return migrate_cell(self.project, words, text)
+            return self._migrate(words, text)
         args = cells.flags_of(magic).parse_args(words)
         if magic == "query":
             return self._query(args, text)
@@ -127,6 +127,16 @@ class Notebook:
         if self._cell:
             self._cells_by_key[key] = self._cell
         return key
+
+    def _migrate(self, words: list[str], script: str) -> Result:
+        migration = migrate_cell(self.project, words, script, self._cell)
+        if self._cell and migration.applied:
+            for key, model in self.project.workspace.definitions.items():
+                if model.script_marks and model.name in migration.models:
+                    self._cells_by_key[key] = self._cell
+            for key in set(self._left_over) - self.project.workspace.definitions.keys():
+                del self._cells_by_key[key]  # the script no longer gives it
+        return migration
 
     def _forget(self, key: Key) -> None:
         del self._cells_by_key[key]

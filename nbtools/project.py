@@ -270,7 +270,7 @@ class Project(Workbench):
         return self.work(lambda session: compare(session, name, on, rows), "compile")
 
     def migrate(self, script: str, dialect: str = "duckdb", **options: Any) -> Migration:
-        """Models for a DML script or procedure. The options are soft_delete, check and vars."""
+        """Models for a DML script or procedure. Options: soft_delete, check, vars and label."""
         return migrate(self, script, dialect, **options)
 
     def lineage(self, name: str | None = None, column: str | None = None) -> Any:

@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from nbtools.commands import command
 from nbtools.errors import Error
@@ -16,7 +17,7 @@ from nbtools.results.migration import Migration
 
 @command(
     flag("file", type=Path, metavar="FILE", help="the script or procedure"),
-    *cells.MAGICS["migrate"].flags,
+    *cells.MIGRATE_FLAGS,
     flag("--out", type=Path, metavar="DIR", help="write the models and their sources here"),
     switch("--overwrite", help="replace files in DIR that differ"),
 )
@@ -26,20 +27,28 @@ def migrate(project: Project, args: Namespace) -> Migration:
     Exits with 1 unless every statement is converted and the rows are equal on the inputs tried.
     """
     script = read_origin(args.file, str(args.file), encoding=None).text
-    migration = _migrated(project, args, script, str(args.file))
-    return _written(migration, args.out, args.file.stem, args.overwrite) if args.out else migration
+    where = {"label": str(args.file), "home": str(args.file.resolve()), "out": args.out}
+    migration = _migrated(project, args, script, **where)
+    if args.out:
+        migration = _written(migration, args.out, args.file.stem, args.overwrite)
+        project.parse()  # the files may be the project's
+    return _applied(migration, args)
 
 
-def migrate_cell(project: Project, words: Sequence[str], script: str) -> Migration:
-    return _migrated(project, cells.flags_of("migrate").parse_args(words), script, "Script")
+def migrate_cell(
+    project: Project, words: Sequence[str], script: str, cell: str | None
+) -> Migration:
+    args = cells.flags_of("migrate").parse_args(words)
+    return _applied(_migrated(project, args, script, home=args.name or cell), args)
 
 
-def _migrated(project: Project, args: Namespace, script: str, label: str) -> Migration:
+def _migrated(project: Project, args: Namespace, script: str, **where: Any) -> Migration:
     options = {"soft_delete": args.soft_delete, "check": args.check, "vars": args.vars}
-    migration = project.migrate(script, args.dialect, label=label, **options)
-    if args.apply:
-        migration.apply()
-    return migration
+    return project.migrate(script, args.dialect, **options, **where)
+
+
+def _applied(migration: Migration, args: Namespace) -> Migration:
+    return replace(migration, applied=migration.apply().text) if args.apply else migration
 
 
 def _written(migration: Migration, folder: Path, stem: str, overwrite: bool) -> Migration:

@@ -79,6 +79,7 @@ class Node:
     reads: frozenset[str] = frozenset()  # what parsing it read: "macro:cents", "var:day", "env:X"
     slips: tuple[str, ...] = ()  # mistakes that dbt lets through, to be shown as findings
     declared: tuple[TableName, ...] = ()  # of a SQLX action: Dataform's name, then its cell's
+    script_marks: tuple[str, ...] = ()  # of the script, if a migration defined it
 
     def but(self, **fields: Any) -> Node:
         """As `dataclasses.replace`, which would be a tenth of the time of parsing a model."""

@@ -26,6 +26,13 @@ _NO_RUN = switch("--no-run", help="only define it")
 _NAMED = flag("name", metavar="NAME", help="the name by which ref() and commands know it")
 _LABEL = flag("name", nargs="?", metavar="LABEL", help="another cell with this label replaces it")
 _DIALECT = flag("--dialect", metavar="D", help="the SQL is bigquery, snowflake, postgres...")
+MIGRATE_FLAGS = (
+    flag("--dialect", default="duckdb", metavar="D", help="or snowflake, bigquery, postgres, tsql"),
+    switch("--soft-delete", help="flag deleted rows as is_deleted, and keep them"),
+    switch("--apply", help="define the models in the project"),
+    flag("--check", nargs="+", metavar="[TABLE=]MODEL", help="compare your own models with it"),
+    flag("--vars", type=yaml_mapping("--vars"), metavar="YAML", help="values for its parameters"),
+)
 
 
 class Magic(NamedTuple):
@@ -73,28 +80,7 @@ MAGICS: Mapping[str, Magic] = {
     ),
     "migrate": Magic(
         "Turn a DML script or stored procedure into models, and check them against it.",
-        (
-            flag(
-                "--dialect",
-                default="duckdb",
-                metavar="D",
-                help="or snowflake, bigquery, postgres, tsql",
-            ),
-            switch("--soft-delete", help="flag deleted rows as is_deleted, and keep them"),
-            switch("--apply", help="define the models in the project"),
-            flag(
-                "--check",
-                nargs="+",
-                metavar="[TABLE=]MODEL",
-                help="compare your own models with it",
-            ),
-            flag(
-                "--vars",
-                type=yaml_mapping("--vars"),
-                metavar="YAML",
-                help="values for its parameters",
-            ),
-        ),
+        (_LABEL, *MIGRATE_FLAGS),
         "%%migrate --dialect postgres\nupdate orders set status = 'late' where due < current_date;",
     ),
 }

@@ -42,6 +42,7 @@ class Definition:
     body: Any = None
     stamp: str = ""  # changes when `body` does, such as a file's size and time
     root: Path | None = None  # its package's folder
+    script_marks: tuple[str, ...] = ()  # of the script, if a migration defined it
 
     @property
     def key(self) -> Key:

@@ -49,6 +49,7 @@ class Parser:
             "path": definition.file,
             "fqn": (self.package, *definition.folders, name),
             "in_cell": definition.in_cell,
+            "script_marks": definition.script_marks,
         }
         return Node(kind=kind, name=name, package=self.package, **known | fields)
 

@@ -1,10 +1,11 @@
 """`migrate`: rewrite a script, and set up its comparison with the models."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, Protocol
 
 from nbtools import dialects
@@ -12,9 +13,11 @@ from nbtools.dialects.tokens import DIALECTS
 from nbtools.engines import connect
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error, Origin, did_you_mean
-from nbtools.graph.nodes import REFERABLE_KINDS
+from nbtools.graph.nodes import Node
 from nbtools.load import cells
+from nbtools.load.definitions import Definition
 from nbtools.load.workspace import Workspace
+from nbtools.migrate.applying import Claim, define
 from nbtools.migrate.checking.builder import Builder, upstream
 from nbtools.migrate.checking.copies import MOST_ROWS, Copies
 from nbtools.migrate.checking.samples import Sample
@@ -55,39 +58,57 @@ def migrate(
     soft_delete: bool = False,
     check: Check = None,
     vars: Mapping[str, Any] | None = None,
-    label: str = "Script",
+    label: str | None = None,
+    home: str | None = None,
+    out: Path | None = None,
 ) -> Migration:
-    """`check` names models of the user's, to compare with the script in place of ours."""
-    origin, dialect = _checked(script, label), _known_dialect(dialect)
+    """`check` names models of the user's, to compare with the script in place of ours.
 
-    def prepare(session: Session) -> _Comparison:
-        engine = session.engine
-        if engine.dialect != "duckdb":
-            raise Error("migrate writes and checks its models on DuckDB; connect to a DuckDB.")
-        nodes = [node for node in session.graph if node.kind in (*REFERABLE_KINDS, "source")]
-        # A ref() is preferred to a source() for the same table, so those come last.
-        nodes.sort(key=lambda node: node.kind != "source")
-        catalog = Catalog(engine, {session.relation(node).key: node for node in nodes})
+    An edited script is known again by its `home`, such as its cell, or else by its `label`.
+    The models will be written to `out`, so their names may be those of the files there.
+    """
+    origin, dialect = _checked(script, label or "Script"), _known_dialect(dialect)
+    workspace = project.workspace
+    claim = Claim(workspace, origin.text, home or label)
+
+    def planned(catalog: Catalog) -> Plan:
         try:
-            plan = rewrite(origin.text, dialect, catalog, soft_delete=soft_delete, vars=vars or {})
+            return rewrite(origin.text, dialect, catalog, soft_delete=soft_delete, vars=vars or {})
         except Error as error:
             raise error.at(origin) from None
+
+    def prepare(session: Session) -> _Comparison:
+        engine, others = session.engine, claim.others()
+        if engine.dialect != "duckdb":
+            raise Error("migrate writes and checks its models on DuckDB; connect to a DuckDB.")
+        # First as if the project's models could be replaced, for they may be these very ones.
+        data = {name for name, holder in others.items() if holder.kind in ("seed", "snapshot")}
+        plan = planned(catalog := Catalog(session, claim, data))
+        held = {name for name, holder in others.items() if not _is_file_in(holder, out)}
+        wanted = [name for name in plan.models if name in held]
+        if wanted and not check and not claim.is_defined_already(plan.models):
+            plan = planned(catalog := Catalog(session, claim, held | data))
+            plan.notes.extend(_left_alone(name, others[name]) for name in wanted)
         copies, models = Copies(), _paired(plan, check) if check else plan.outputs
         for each in plan.inputs:
             if each.is_stored:
-                copies.add(engine, each.relation, each.shape.stored)
-        for node in upstream(project.workspace, models.values(), plan.inputs)[1] if check else ():
-            relation = session.relation(node)
-            if relation not in copies.selects and engine.find(relation):
-                copies.add(engine, relation, catalog.shape(relation).columns)
+                rows = catalog.readable(each.relation)
+                copies.add(engine, each.relation, each.shape.stored, rows)
+        if check:
+            with _frames_as_models(workspace, plan):
+                roots = upstream(workspace, models.values(), plan.inputs)[1]
+            for relation in map(session.relation, roots):
+                if relation not in copies.selects and engine.find(relation):
+                    copies.add(engine, relation, catalog.shape(relation).columns, relation)
         timezone = engine.value("select current_setting('TimeZone')")
-        return _Comparison(plan, models, copies, project.workspace if check else None, timezone)
+        return _Comparison(plan, models, copies, workspace if check else None, timezone)
 
     comparison = project.work(prepare)
     plan = comparison.plan
     verify = cache(partial(_verify, comparison))
     if check:
-        verify()  # now, before the user edits the models
+        with _frames_as_models(workspace, plan):
+            verify()  # now, before the user edits the models
     return Migration(
         plan.models,
         Outputs({table.key.lstrip("#@"): name for table, name in comparison.models.items()}),
@@ -95,9 +116,35 @@ def migrate(
         tuple(plan.conversions),
         () if check else tuple(plan.notes),
         verify,
-        partial(_define, project.workspace, plan.models, plan.sources),
+        partial(claim.apply, plan.models, plan.sources),
         tuple(comparison.models.values()) if check else (),
     )
+
+
+def _is_file_in(holder: Definition | Node, folder: Path | None) -> bool:
+    if not (folder and isinstance(holder, Definition) and holder.root) or holder.in_cell:
+        return False
+    return (holder.root / holder.path).resolve() == (folder / f"{holder.name}.sql").resolve()
+
+
+def _left_alone(name: str, holder: Definition | Node) -> str:
+    if not holder.script_marks:
+        return f"The project has its own {name}, which is left as it is."
+    return (
+        f"{name} came from another script, and is left as it is."
+        " Scripts with one label replace each other's models."
+    )
+
+
+@contextlib.contextmanager
+def _frames_as_models(workspace: Workspace, plan: Plan) -> Iterator[None]:
+    """The scratch database has tables for the frames, and a ref() reaches one through a node."""
+    names = [each.reference.name for each in plan.inputs if each.is_frame]
+    with contextlib.ExitStack() as cleanup:
+        for name in names:
+            key = workspace.define(cells.definition("model", name, "select 1"))
+            cleanup.callback(workspace.forget, key)
+        yield
 
 
 def _checked(script: str, label: str) -> Origin:
@@ -142,20 +189,12 @@ def _paired(plan: Plan, check: Check) -> dict[Table, str]:
         raise Error(f"The script writes no table {missing.args[0]}.", hint=hint) from None
 
 
-def _define(workspace: Workspace, models: Mapping[str, str], sources: str) -> None:
-    if sources:
-        workspace.define(cells.definition("yaml", None, sources))
-    dialect = "duckdb" if workspace.scope.setting("dialect") else None
-    for name, sql in models.items():
-        workspace.define(cells.definition("model", name, sql, dialect=dialect))
-
-
 def _own_workspace(plan: Plan) -> Workspace:
     """Our models, with stand-ins for what they read and none of the project's settings."""
     workspace = Workspace({"name": "dev", "type": "duckdb", "database": "memory", "schema": "main"})
     read = [each for each in plan.inputs if each.reference.kind == "source"]
     stand_ins = {each.reference.name: "select 1" for each in plan.inputs if each not in read}
-    _define(workspace, stand_ins | plan.models, sources_yaml(read, "memory"))
+    define(workspace, stand_ins | plan.models, sources_yaml(read, "memory"))
     return workspace
 
 

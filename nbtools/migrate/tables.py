@@ -2,14 +2,17 @@
 
 import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import Relation, quote
 from nbtools.errors import Error, did_you_mean
-from nbtools.graph.nodes import Node, Ref
+from nbtools.graph.nodes import Ref
+from nbtools.migrate.applying import Claim
+from nbtools.migrate.naming import unused
+from nbtools.run.session import Session
 
 DEFAULT_SCHEMAS = ("", "main", "dbo", "public")
 
@@ -86,21 +89,53 @@ class Input:
     reference: Ref
     is_stored: bool  # or else only the script's DDL describes it
     is_new_source: bool
+    is_frame: bool
 
 
 class Catalog:
     """The user's tables, and the names by which the project already knows some of them."""
 
-    def __init__(self, engine: Engine, nodes: Mapping[str, Node]) -> None:
-        self.engine, self.nodes = engine, nodes  # by their relation's key
+    def __init__(self, session: Session, claim: Claim, held: Set[str]) -> None:
+        """`held` has the names of the models, seeds and so on that are not to be replaced."""
+        self.engine, self._session, self._claim, self._held = session.engine, session, claim, held
+        nodes = [node for node in session.graph if node.is_referable or node.kind == "source"]
+        # A ref() is preferred to a source() for the same table, so those come last.
+        nodes.sort(key=lambda node: node.kind != "source")
+        self._nodes = {session.relation(n).key: n for n in nodes if not claim.has_node(n)}
+        self._sources = {node.name for node in nodes if node.kind == "source"}
+        self._frames: dict[str, Relation] = {}  # by the key of the table that each stands for
 
-    def is_model(self, relation: Relation) -> bool:
-        node = self.nodes.get(relation.key)
-        return node is not None and node.kind == "model"
+    def is_replaceable(self, relation: Relation) -> bool:
+        """Whether it is built by a model that the migration may take the place of."""
+        node = self._nodes.get(relation.key)
+        return node is not None and node.kind == "model" and node.name.lower() not in self._held
+
+    def _is_earlier_result(self, table: Relation) -> bool:
+        """The script must not find what its own models built, or it would give other ones."""
+        return table.key not in self._nodes and self._claim.has_table(self._session, table)
 
     @cached_property
     def relations(self) -> list[Relation]:
-        return self.engine.relations()
+        return [each for each in self.engine.relations() if not self._is_earlier_result(each)]
+
+    @cached_property
+    def frame_names(self) -> list[str]:
+        """The notebook's frames, less those that a model hides."""
+        own = {each.name for each in self._claim.own()}
+        names = [name for name in [*self._session.namespace] if self._session.is_frame(name)]
+        return [n for n in names if n not in own and self.engine.relation(n).key not in self._nodes]
+
+    def taken_names(self, inputs: list[Input]) -> set[str]:
+        """No model may have the name of anything of the user's, or of what the script reads."""
+        tables = [each for each in self.relations if not self.is_replaceable(each)]
+        tables += [each.relation for each in inputs]
+        names = [each.identifier for each in tables if each.schema == self.engine.default_schema]
+        names += [*self._held, *self.frame_names, *(each.reference.name for each in inputs)]
+        return {name.lower() for name in names}
+
+    def readable(self, relation: Relation) -> Relation:
+        """Where its rows are: in itself, or in the frame that it stands for."""
+        return self._frames.get(relation.key, relation)
 
     @cached_property
     def schemas(self) -> set[str]:
@@ -132,16 +167,33 @@ class Catalog:
         if schema.lower() not in self.schemas and (is_default or is_only_one):
             candidates.append(engine.relation(name))
         found = next(filter(None, map(engine.find, candidates)), None)
-        return found or (engine.relation(name) if is_default else wanted)
+        if found and not self._is_earlier_result(found):
+            return found
+        if not found and name in self.frame_names and engine.relation(name) in candidates:
+            self._frames[engine.relation(name).key] = self._session.expose(name)
+            return engine.relation(name).as_a("view")
+        return engine.relation(name) if is_default else wanted
 
     def input(self, key: str, relation: Relation, shape: Shape) -> Input:
-        node = self.nodes.get(relation.key)
-        name = node.name if node else f"{source_name(relation, self.engine)}.{relation.identifier}"
-        reference = Ref(name, "ref" if node and node.kind != "source" else "source")
-        return Input(key, relation, shape, reference, bool(relation.kind), node is None)
+        node, is_frame = self._nodes.get(relation.key), relation.key in self._frames
+        if node:
+            reference = Ref(node.name, "source" if node.kind == "source" else "ref")
+        else:
+            reference = Ref(relation.identifier) if is_frame else self._new_source(relation)
+        is_new_source = not (node or is_frame)
+        return Input(key, relation, shape, reference, bool(relation.kind), is_new_source, is_frame)
+
+    def _new_source(self, relation: Relation) -> Ref:
+        """It is named after its schema, unless the project means another table by that name."""
+        parts = relation.parts[relation.database == self.engine.database : -1]
+        name, ending = re.sub(r"\W+", "_", "_".join(parts)).lower(), f".{relation.identifier}"
+        taken = {each.removesuffix(ending) for each in self._sources if each.endswith(ending)}
+        return Ref(unused(name, taken) + ending, "source")
 
     def shape(self, relation: Relation) -> Shape:
         engine = self.engine
+        if frame := self._frames.get(relation.key):
+            return Shape([Column(*column) for column in engine.describe(f"from {frame}")])
         this_table = " and ".join(
             f"lower({field_}) = lower({engine.literal(part)})"
             for field_, part in zip(_NAME_FIELDS, relation.parts, strict=True)
@@ -176,11 +228,6 @@ def define_macros(scratch: Engine, macros: list[str]) -> None:
     for macro in macros:
         with contextlib.suppress(Error):  # a statement that needs it is then reported by line
             scratch.execute(macro)
-
-
-def source_name(relation: Relation, engine: Engine) -> str:
-    parts = relation.parts[relation.database == engine.database : -1]
-    return re.sub(r"\W+", "_", "_".join(parts)).lower()
 
 
 def _column(name: str, type_: str, default: str, is_required: bool, ddl: str) -> Column:

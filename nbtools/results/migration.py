@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from nbtools.results.base import Result, Table
+from nbtools.results.base import Notice, Result, Table
 
 type Status = Literal["converted", "no effect", "not converted"]
 type Outcome = Literal["equal", "different", "script failed", "random", "chance", "overflow"]
@@ -85,9 +85,10 @@ class Migration(Result):
     statements: tuple[Conversion, ...]
     notes: tuple[str, ...]
     verify: Callable[[], Verdict]
-    define: Callable[[], None]
+    define: Callable[[], Notice]
     checked: tuple[str, ...] = ()  # the user's own models, if they were checked in place of ours
     written: tuple[str, ...] = ()  # files
+    applied: str = ""  # what `--apply` did
 
     @property
     def not_converted(self) -> tuple[Conversion, ...]:
@@ -113,6 +114,6 @@ class Migration(Result):
     def exit_code(self) -> int:
         return 0 if self.verified else 1
 
-    def apply(self) -> None:
+    def apply(self) -> Notice:
         """Define the models and their sources in the project. Nothing is built until it is run."""
-        self.define()
+        return self.define()

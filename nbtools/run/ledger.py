@@ -1,7 +1,7 @@
 """What nbtools has built, and from what. It lives in the schema `_nbtools`, beside the tables."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
@@ -24,6 +24,7 @@ class Build(NamedTuple):
     columns: list[str]  # of a table: they tell it from another that has since taken its name
     is_ours: bool  # false when we only load into somebody else's table
     answers: Mapping[str, Any] = {}  # what its macros' queries were told
+    script_marks: Sequence[str] = []  # of the script, if a migration defined its model
 
 
 class Ledger:

@@ -48,7 +48,8 @@ def record(job: Job, is_owned: bool) -> None:
     definition = "" if job.options.empty else session.freshness.definition(node, reads)
     names = [column.name for column in columns]
     told = answers.summarize(job.relation, job.compiled_queries, job.context.defaults)
-    session.ledger.put(job.relation, Build(definition, reads, inputs, names, is_owned, told))
+    build = Build(definition, reads, inputs, names, is_owned, told, [*node.script_marks])
+    session.ledger.put(job.relation, build)
 
 
 _SEED_ROWS_COMPARED = 10**12

@@ -50,6 +50,7 @@ def view(migration: Migration) -> Iterator[View]:
             len(statements) <= 4,
             "".join(map(_in_brief, statements)),
         )
+    if migration.models and not migration.checked:
         title = plural(len(migration.models), "model")
         brief = "Wrote " + ", ".join(migration.written) if migration.written else ""
         yield Fold(title, [*_models(migration)], brief=brief)
@@ -78,6 +79,8 @@ def _summary(migration: Migration) -> Iterator[View]:
     verb = "is compared with" if migration.checked else "becomes"
     for table, model in migration.outputs.items():
         yield Line(("The table ", code(table), f" {verb} the model ", code(model), "."))
+    if migration.applied:
+        yield Line(migration.applied)
     for each in left_out[:_MOST_PROBLEMS_SHOWN]:
         first_line = Code(each.text.partition("\n")[0], first_line=each.line)
         yield Callout(f"Line {each.line} is not converted", each.note, first_line)
@@ -128,7 +131,8 @@ def _statement(each: Conversion) -> SideBySide:
 
 
 def _in_brief(each: Conversion) -> str:
-    return f"\n  line {each.line}: {'in ' + ', '.join(each.models) if each.models else each.note}"
+    note = each.status if each.status == "not converted" else each.note  # the summary says why
+    return f"\n  line {each.line}: {'in ' + ', '.join(each.models) if each.models else note}"
 
 
 def _models(migration: Migration) -> Iterator[View]:

@@ -59,7 +59,7 @@ class Builder:
         return self.workspace.graph.named(name).materialized == "incremental"
 
     def reads(self, table: Input) -> bool:
-        return self._place(table.relation) in self._read
+        return table.is_frame or self._place(table.relation) in self._read  # a frame needs no ref()
 
     def provide(self, table: Relation, select: str) -> None:
         """Give the models these rows in place of one of the user's tables."""

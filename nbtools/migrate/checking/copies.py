@@ -25,13 +25,13 @@ class Copies:
         self.selects: dict[Relation, str] = {}
         self.is_cut_short = self.has_rows = False
 
-    def add(self, engine: Engine, table: Relation, columns: list[Column]) -> None:
+    def add(self, engine: Engine, table: Relation, columns: list[Column], rows: Relation) -> None:
         path = engine.literal(str(self._folder / f"{len(self.selects)}.parquet"))
         written = ", ".join(
             f"{quote(c.name)}{'::varchar' * bool(_AS_TEXT.search(c.type))} as {quote(c.name)}"
             for c in columns
         )
-        count = engine.value(f"copy (select {written} from {table} limit {MOST_ROWS}) to {path}")
+        count = engine.value(f"copy (select {written} from {rows} limit {MOST_ROWS}) to {path}")
         self.is_cut_short |= count == MOST_ROWS
         self.has_rows |= count > 0
         read = ", ".join(f"{quote(c.name)}::{c.type} as {quote(c.name)}" for c in columns)

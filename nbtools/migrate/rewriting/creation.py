@@ -24,8 +24,7 @@ def create(context: Context, tree: exp.Create) -> None:
     key, relation = tables.key(node), tables.place(node)
     is_temp = _is_temporary(tree, key)
     known = tables.existing.get(key)
-    # A model of that name is most likely what an earlier migration of this script left.
-    is_stored = bool(relation.kind) and not context.catalog.is_model(relation)
+    is_stored = bool(relation.kind) and not context.catalog.is_replaceable(relation)
     is_stored &= key not in tables.dropped
     if is_temp and key[0] not in "#@" and (not known.is_temp if known else is_stored):
         key, known, is_stored = f"#{key}", None, False

@@ -96,6 +96,7 @@ class Tables:
             return table
         name = table_name(node)
         known = [*self.existing, *(relation.identifier for relation in self.catalog.relations)]
+        known += self.catalog.frame_names
         raise Error(
             f"The table {self.key(node)} is not in the database,"
             " and no converted statement creates it.",

@@ -61,7 +61,7 @@ def rewrite(
             names = ", ".join(sorted(table.numbered))
             notes.append(f"{table.key} makes up {names} for new rows, so that is not compared.")
     inputs = context.tables.inputs
-    layout = Layout(flow, finals, _taken_names(catalog, inputs))
+    layout = Layout(flow, finals, catalog.taken_names(inputs))
     models = layout.write(statements)
     used = {name for name in context.variables.parameters if _mention(models, name)}
     return Plan(
@@ -103,18 +103,6 @@ def _with_deleted_rows(flow: Flow, table: Table) -> Step:
     deleted = (f"select * from {step.slot} where {flag.name}" for step in earlier)
     text = "\nunion all by name\n".join([f"select * from {last.slot}", *deleted])
     return flow.new(f"{table.stem}_all", last.columns, table, text=text, statement=None)
-
-
-def _taken_names(catalog: Catalog, inputs: list[Input]) -> set[str]:
-    """A model may replace another, but no table of the user's and nothing that the script reads."""
-    stored = [r for r in catalog.relations if r.schema == catalog.engine.default_schema]
-    read = [
-        each.relation for each in inputs if each.relation.schema == catalog.engine.default_schema
-    ]
-    names = [relation.identifier for relation in stored if not catalog.is_model(relation)]
-    names += [node.name for node in catalog.nodes.values() if node.kind in ("seed", "snapshot")]
-    names += [*(relation.identifier for relation in read), *(i.reference.name for i in inputs)]
-    return {name.lower() for name in names}
 
 
 def sources_yaml(inputs: list[Input], own_database: str) -> str:
