@@ -1,11 +1,12 @@
 """dbt's `adapter`. While parsing it knows nothing; while running it asks the engine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from nbtools.engines import relation as engines
 from nbtools.errors import Error
-from nbtools.jinja.context import BoundMacro
+from nbtools.graph.config import CHOICES
+from nbtools.jinja.context import BoundMacro, Names
 from nbtools.jinja.relation import Column, Relation, is_stored, located
 from nbtools.jinja.table import Table
 lazy from nbtools.jinja.phase import NodeContext
@@ -14,9 +15,20 @@ lazy from nbtools.jinja.running import RunContext
 _PARENT_ADAPTERS = {"redshift": ["postgres"], "databricks": ["spark"]}
 
 
+class _Flag:
+    """One of `adapter.behavior`'s flags, which dbt_project.yml sets."""
+
+    def __init__(self, value: object) -> None:
+        self.no_warn = bool(value)
+
+    def __bool__(self) -> bool:
+        return self.no_warn
+
+
 class ParseAdapter:
     Column = Column
     config = property(lambda self: self._context.runtime_config)
+    behavior = property(lambda self: Names(lambda name: _Flag(self._context.scope.flag(name))))
 
     def __init__(self, context: NodeContext) -> None:
         self._context = context
@@ -33,6 +45,17 @@ class ParseAdapter:
 
     def quote_seed_column(self, column: str, quote_config: bool | None) -> str:
         return column if quote_config is False else self.quote(column)
+
+    def external_root(self) -> str:
+        return self._context.scope.target.get("external_root") or "."
+
+    def get_hard_deletes_behavior(self, config: Mapping[str, Any]) -> str:
+        mode, older = config.get("hard_deletes"), config.get("invalidate_hard_deletes")
+        if mode and older is not None:
+            raise Error("Set hard_deletes or invalidate_hard_deletes, not both.")
+        if mode and mode not in (modes := CHOICES["hard_deletes"]):
+            raise Error(f"hard_deletes is one of {', '.join(modes)}, not '{mode}'.")
+        return str(mode or ("invalidate" if older else "ignore"))
 
     def dispatch(
         self, macro_name: str, macro_namespace: str | None = None, packages: None = None
@@ -76,13 +99,26 @@ class RunAdapter(ParseAdapter):
         found = self._engine.find(wanted)
         return self.Relation.create(database, schema, identifier, found.kind) if found else None
 
+    def already_exists(self, schema: str, name: str) -> bool:
+        return self.get_relation(self._context.scope.target["database"], schema, name) is not None
+
+    def get_incremental_strategy_macro(self, model_context: Names, strategy: str) -> Any:
+        name = f"get_incremental_{strategy.replace('+', '_')}_sql"
+        if name not in model_context:
+            raise Error(f"There is no incremental strategy '{strategy}'.", hint=f"Define {name}.")
+        return model_context[name]
+
     def get_columns_in_relation(self, relation: Relation) -> list[Column]:
         if isinstance(relation, Relation) and not is_stored(relation):
-            return self.get_column_schema_from_query(f"select * from {relation.render()}")
+            return self.columns_of_select(f"select * from {relation.render()}")
         found = self._context.locate(relation)
         return self._columns(f"describe {found}", lambda: self._engine.columns(found))
 
     def get_column_schema_from_query(self, sql: str) -> list[Column]:
+        """As in dbt-duckdb, a struct is listed as its fields."""
+        return [leaf for column in self.columns_of_select(sql) for leaf in column.flatten()]
+
+    def columns_of_select(self, sql: str) -> list[Column]:
         sql = self._context.translate(sql)
         return self._columns(f"describe {sql}", lambda: self._engine.describe(sql))
 
@@ -130,7 +166,7 @@ class RunAdapter(ParseAdapter):
     def execute(
         self, sql: str, auto_begin: bool = False, fetch: bool = False, limit: int | None = None
     ) -> tuple[str, Table]:
-        return "OK", self._context.query(sql, fetch=fetch)
+        return "OK", self._context.query(sql, fetch=fetch).limit(limit)
 
     def add_query(self, sql: str, *args: Any, **kwargs: Any) -> tuple[None, None]:
         self._context.query(sql)

@@ -1,7 +1,7 @@
 """What a node's template sees in either phase. `parsing` and `running` fill in the rest."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
@@ -27,6 +27,7 @@ class NodeContext(Context, ABC):
         self.dialect: str = node.config.get("dialect") or scope.target["type"]
         self.findings: list[Finding] = []
         self.defaults: dict[str, Any] = {}  # what stood in for each query that was not sent
+        self.steps: Mapping[str, Callable[..., Any]] = {}  # for a custom materialization
 
     @property
     def quote_mark(self) -> str:
@@ -42,12 +43,9 @@ class NodeContext(Context, ABC):
         """A mistake that dbt lets through: an error in a cell, a finding in an opened project."""
         if self.node.in_cell:
             raise error
-        place = self.places()[-1]
-        finding = Finding(
-            "slip", str(Error(error.message).at(place.origin, place.line)), error.hint
-        )
-        if finding not in self.findings:
-            self.findings.append(finding)
+        own = [p for p in self.places() if not (p.macro and p.macro.is_builtin)]
+        where = (own[-1].origin, own[-1].line) if own else (self.node.origin, None)
+        self._finding("slip", str(Error(error.message).at(*where)), error.hint)
 
     def name_ref(self, *names: Any, v: Any = None, version: Any = None) -> Relation:
         _require_names("ref", names, (1, 2), "ref('model') or ref('package', 'model')")
@@ -89,8 +87,12 @@ class NodeContext(Context, ABC):
 
     @property
     def name_nbtools(self) -> SimpleNamespace:
-        """What built-in macros can tell us."""
-        return SimpleNamespace(used_default=self._used_default, finding=self._finding)
+        """What built-in macros can tell us, or have us do."""
+        return SimpleNamespace(
+            used_default=self._used_default,
+            slip=lambda message: self.slip(Error(message)),
+            **self.steps,
+        )
 
     name_database = property(lambda self: self.node.database or self.scope.target["database"])
     name_schema = property(lambda self: self.node.schema or self.scope.target["schema"])

@@ -1,7 +1,7 @@
 """dbt's Relation and Column, as macros know them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -40,16 +40,20 @@ class Relation(Mapping[str, Any]):
         schema: str | None = None,
         identifier: str | None = None,
         type: str | None = None,
-        quote_policy: Mapping[str, bool] | None = None,
-        **_: Any,
+        **policies: Any,
     ) -> Relation:
         made = Relation(database, schema, identifier, type, _quote_mark=self._quote_mark)
-        return made.quote(**quote_policy) if quote_policy else made
+        return made.incorporate(**policies)
 
     @staticmethod
     def add_ephemeral_prefix(name: str) -> str:
         return EPHEMERAL_PREFIX + name
 
+    @staticmethod
+    def scd_args(primary_key: str | Sequence[str], updated_at: str) -> list[str]:
+        return [*([primary_key] if isinstance(primary_key, str) else primary_key), updated_at]
+
+    quote_character = property(lambda self: self._quote_mark)
     name = table = property(lambda self: self.identifier)
     is_table = property(lambda self: self.type == "table")
     is_view = property(lambda self: self.type == "view")
@@ -69,8 +73,8 @@ class Relation(Mapping[str, Any]):
 
     def incorporate(self, path: Mapping[str, Any] | None = None, **changes: Any) -> Relation:
         changed = replace(self, **(path or {}), type=changes.get("type", self.type))
-        return changed.quote(**changes.get("quote_policy", {})).include(
-            **changes.get("include_policy", {})
+        return changed.quote(**changes.get("quote_policy") or {}).include(
+            **changes.get("include_policy") or {}
         )
 
     def replace_path(self, **parts: Any) -> Relation:
@@ -168,6 +172,7 @@ class Column:
     TEXT_TYPE: ClassVar[str] = "TEXT"
 
     name = property(lambda self: self.column)
+    expanded_data_type = property(lambda self: self.data_type)
     quoted = property(lambda self: engines.quote(self.column, self._quote_mark))
 
     @classmethod
@@ -204,7 +209,7 @@ class Column:
 
     @property
     def fields(self) -> list[Column]:
-        if not self.is_struct() or self.dtype.endswith("]"):
+        if not self.is_struct() or not self.dtype.endswith(")"):  # a list of them, or Spark's
             return []
         return [Column(name, str(kind)) for name, kind in duckdb.sqltype(self.dtype).children]
 
@@ -235,8 +240,9 @@ class Column:
             raise Error(f"string_size() was called on {self.column}, which is not text.")
         return self.char_size or 256
 
-    def can_expand_to(self, other: Column) -> bool:
-        return self.is_string() and other.is_string() and other.string_size() > self.string_size()
+    def can_expand_to(self, other_column: Column) -> bool:
+        are_text = self.is_string() and other_column.is_string()
+        return are_text and other_column.string_size() > self.string_size()
 
     def literal(self, value: Any) -> str:
         return f"{value}::{self.data_type}"

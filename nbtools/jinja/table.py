@@ -1,9 +1,13 @@
 """A query's result, with the part of agate's interface that macros use."""
 
+import csv
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
 from decimal import Decimal
 from functools import cached_property
+from itertools import chain, count
 from typing import Any
 
 from nbtools.engines.relation import Rows
@@ -83,6 +87,9 @@ class Column(Keyed):
     def values_sorted(self) -> list[Any]:
         return sorted(self._values, key=_nulls_last)
 
+    def values_without_nulls_sorted(self) -> list[Any]:
+        return sorted(self.values_without_nulls())
+
     def values_without_nulls(self) -> tuple[Any, ...]:
         return tuple(value for value in self._values if value is not None)
 
@@ -139,6 +146,13 @@ class Table(Sequence[Row]):
             firsts.setdefault(tuple(row[name] for name in _listed(key or self.column_names)), row)
         return Table(self.column_names, firsts.values(), self._say)
 
+    def group_by(self, key: str) -> Keyed:
+        groups: dict[Any, list[Row]] = {}
+        for row in self:
+            groups.setdefault(row[key], []).append(row)
+        tables = (Table(self.column_names, rows, self._say) for rows in groups.values())
+        return Keyed(tables, tuple(groups))
+
     def rename(self, column_names: Any) -> Table:
         if isinstance(column_names, dict):
             column_names = [column_names.get(name, name) for name in self.column_names]
@@ -151,6 +165,16 @@ class Table(Sequence[Row]):
         lines.insert(1, ["-" * width for width in widths])
         padded = (map(str.ljust, line, widths, strict=True) for line in lines)
         self._say("\n".join(f"| {' | '.join(cells)} |" for cells in padded))
+        return ""
+
+    def print_csv(self, **dialect: Any) -> str:
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n", **dialect).writerows([self.column_names, *self])
+        self._say(text.getvalue().removesuffix("\n"))
+        return ""
+
+    def print_json(self, indent: int | None = None) -> str:
+        self._say(json.dumps([row.dict() for row in self], default=_as_json, indent=indent))
         return ""
 
 
@@ -166,14 +190,19 @@ def _as_in_dbt(value: Any) -> Any:
     if isinstance(value, float):
         return Decimal(repr(value))
     if isinstance(value, (list, tuple, dict)):
-        return json.dumps(value, default=lambda v: float(v) if isinstance(v, Decimal) else str(v))
-    return value
+        return json.dumps(value, default=_as_json)
+    return value if isinstance(value, str | int | Decimal | date | None) else str(value)
+
+
+def _as_json(value: Any) -> float | str:
+    if isinstance(value, Decimal):
+        return float(value)
+    return value.isoformat() if isinstance(value, date) else str(value)
 
 
 def _distinct(names: Iterable[str]) -> tuple[str, ...]:
-    seen: dict[str, int] = {}
-    distinct = []
+    distinct: dict[str, None] = {}
     for name in names:
-        seen[name] = seen.get(name, 0) + 1
-        distinct.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+        numbered = (f"{name}_{number}" for number in count(2))
+        distinct[next(one for one in chain([name], numbered) if one not in distinct)] = None
     return tuple(distinct)

@@ -22,6 +22,10 @@ def build(job: Job, materialize: Materialize, is_ours: bool) -> None:
         for period in periods:
             is_first, is_last = period is periods[0], period is periods[-1]
             job.start(incremental=job.is_incremental or not is_first, batch=Batch(*period))
+            job.context.config |= {  # where templates found the period before `model.batch`
+                "__dbt_internal_microbatch_event_time_start": period.event_time_start,
+                "__dbt_internal_microbatch_event_time_end": period.event_time_end,
+            }
             for moment, is_due in (("pre-hook", is_first), ("post-hook", is_last)):
                 job.context.config[moment] = job.config[moment] * is_due
             try:

@@ -1,5 +1,7 @@
 """A data test: a select whose rows are its failures, judged by its thresholds."""
 
+from decimal import Decimal
+
 from nbtools.errors import Error, plural
 from nbtools.results.base import Table
 lazy from nbtools.run.job import Job
@@ -23,8 +25,9 @@ def materialize(job: Job) -> None:
         f"select {count}, {count} {config['warn_if']}, {count} {config['error_if']}"
         f" from (\n{select}\n) as dbt_internal_test"
     )
-    if len(verdicts) != 1 or verdicts[0][0] is None:
-        raise Error(f"fail_calc must give one number, but {count} gave {verdicts or 'no row'}.")
+    if len(verdicts) != 1 or not _is_whole(verdicts[0][0]):
+        given = ", ".join(str(row[0]) for row in verdicts[:ROWS_SHOWN]) or "no row"
+        raise Error(f"fail_calc must give one whole number, but {count} gave {given}.")
     failures, should_warn, should_fail = verdicts[0]
     result.failures, result.status = int(failures), "pass"
     if severity == "error" and should_fail:
@@ -45,6 +48,10 @@ def fail(job: Job, select: str, condition: str, *, is_warning: bool = False) -> 
         found = plural(result.failures or 0, "failure")
         rule = "" if condition == "!= 0" else f", and fails if {condition}"
         result.error = Error(f"Test {job.node.name} found {found}{rule}.")
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, int | float | Decimal) and value % 1 == 0
 
 
 def _stored_as(job: Job) -> str | None:

@@ -157,8 +157,7 @@ class Job:
         select = contracts.checked_select(self)
         if into is not None:
             return self.engine.create_table(into, select)
-        count = self.engine.create_table(self.relation, select, contracts.definition(self))
-        contracts.create_indexes(self)
+        count = contracts.create_table(self, select)
         self.result.row_count = None if self.config.get("post-hook") else count
         return count
 

@@ -8,6 +8,7 @@ from nbtools.graph.config import CHOICES
 from nbtools.jinja.macros import Macro
 from nbtools.run import contracts
 from nbtools.run.freshness import FRAME
+lazy from nbtools.run import steps
 lazy from nbtools.run.job import Job
 
 type Materialize = Callable[[Job], None]
@@ -83,6 +84,7 @@ def custom(job: Job) -> None:
     assert macro
     _ = job.compiled
     job.engine.create_schema(job.relation)
+    job.context.steps = steps.of(job)
     job.context.call(macro)
 
 

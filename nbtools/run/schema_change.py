@@ -1,6 +1,6 @@
 """`on_schema_change`: what happens when a batch's columns are not the table's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from nbtools.engines.relation import Column, Relation
 from nbtools.errors import Error
@@ -16,6 +16,8 @@ def reconcile(engine: Engine, table: Relation, batch: Relation, mode: object) ->
     added, removed = only_in(arriving, stored), only_in(stored, arriving)
     types = {name.lower(): kind for name, kind in stored}
     retyped = [c for c in arriving if types.get(c.name.lower(), c.type) != c.type]
+    if mode == "fail":  # which, as in dbt, counts a name in another case as a change
+        added, removed = only_in(arriving, stored, str), only_in(stored, arriving, str)
     if mode == "fail" and (added or removed or retyped):
         differences = [
             *(f"{name} is new" for name, _ in added),
@@ -36,6 +38,8 @@ def reconcile(engine: Engine, table: Relation, batch: Relation, mode: object) ->
     return arriving
 
 
-def only_in(columns: Sequence[Column], others: Sequence[Column]) -> list[Column]:
-    names = {column.name.lower() for column in others}
-    return [column for column in columns if column.name.lower() not in names]
+def only_in(
+    columns: Sequence[Column], others: Sequence[Column], fold: Callable[[str], str] = str.lower
+) -> list[Column]:
+    names = {fold(column.name) for column in others}
+    return [column for column in columns if fold(column.name) not in names]

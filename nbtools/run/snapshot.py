@@ -2,7 +2,7 @@
 
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error
-from nbtools.run import guards, schema_change
+from nbtools.run import contracts, guards, schema_change
 from nbtools.run.snapshot_strategy import SOURCE, STORED, Strategy, strategy_of
 lazy from nbtools.run.job import Job
 
@@ -10,7 +10,7 @@ lazy from nbtools.run.job import Job
 def materialize(job: Job) -> None:
     if job.existing and job.existing.kind != "table":
         raise Error(f"{job.relation.label} is a view, and a snapshot needs a table.")
-    strategy = strategy_of(job, job.sql)
+    strategy = strategy_of(job)
     job.result.strategy = job.config["strategy"]
     if job.existing:
         job.result.mode = "incremental"
@@ -19,6 +19,7 @@ def materialize(job: Job) -> None:
         meta = _meta_values(job, strategy, strategy.version_id, strategy.updated_at)
         select = f"select *, {meta} from (\n{job.sql}\n) as {SOURCE}"
         job.result.row_count = job.engine.create_table(job.relation, select)
+        contracts.create_indexes(job)
 
 
 def _meta_values(
@@ -51,10 +52,7 @@ class _Update:
     def apply(self) -> None:
         engine, table = self._engine, self._job.relation
         self._require_meta_columns()
-        source = engine.temp_table(
-            f"select *, {self._key_values()}, {self._strategy.updated_at} as _nbtools_updated_at,"
-            f" {self._strategy.version_id} as _nbtools_id from (\n{self._job.sql}\n) as {SOURCE}"
-        )
+        source = engine.temp_table(self._source())
         closed = engine.temp_table(self._closed(source))
         opened = engine.temp_table(self._opened(source))
         self._refuse_two_ends(closed)
@@ -72,6 +70,17 @@ class _Update:
         )
         for scratch in (source, closed, opened):
             engine.drop(scratch)
+
+    def _source(self) -> str:
+        """The select, with dbt's two times if it has none, since a strategy may compare them."""
+        strategy, own = self._strategy, {name.lower() for name in self._names}
+        times = [strategy.meta["dbt_updated_at"], strategy.meta["dbt_valid_from"]]
+        added = ["_nbtools_updated_at", *(name for name in times if name.lower() not in own)]
+        values = ", ".join(f"{strategy.updated_at} as {name}" for name in added)
+        return (
+            f"select *, {self._key_values()}, {values}, {strategy.version_id} as _nbtools_id"
+            f" from (\n{self._job.sql}\n) as {SOURCE}"
+        )
 
     def _closed(self, source: Relation) -> str:
         """The versions that end, and when."""
@@ -124,7 +133,10 @@ class _Update:
         return ", ".join(f"{part} as {name}" for part, name in pairs)
 
     def _same_key(self) -> str:
-        return " and ".join(f"{STORED}.{key} = {SOURCE}.{key}" for key in self._keys)
+        sides = [(f"{STORED}.{key}", f"{SOURCE}.{key}") for key in self._keys]
+        if not self._strategy.is_key_listed:
+            return " = ".join(sides[0])
+        return " and ".join(self._job.call("equals", *pair) for pair in sides)
 
     def _require_meta_columns(self) -> None:
         meta, table = self._strategy.meta, self._job.relation

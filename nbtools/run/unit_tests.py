@@ -9,6 +9,7 @@ from nbtools.errors import Error, did_you_mean
 from nbtools.graph.nodes import Node
 from nbtools.graph.unit_test import Fixture, UnitTest
 from nbtools.run import data_tests
+from nbtools.run.schema_change import only_in
 lazy from nbtools.run.job import Job
 
 
@@ -23,7 +24,10 @@ def materialize(job: Job) -> None:
         _require_known(named, columns, f"the model {model.name}")
         columns = tuple(column for column in columns if column.name.lower() in named)
     expected = engine.temp_table(_select(engine, test.expected, columns))
-    names = ", ".join(engine.quote(column.name) for column in engine.columns(expected))
+    if lacking := only_in(columns, engine.columns(expected)):
+        listed = ", ".join(column.name for column in lacking)
+        raise Error(f"Expected rows in SQL need every column of the model, but lack {listed}.")
+    names = ", ".join(engine.quote(column.name) for column in columns)
     wanted, given = (f"select {names} from {rows}" for rows in (expected, actual))
     differences = (
         f"select 'missing' as difference, * from ({wanted} except all {given}) as missing union all"
@@ -39,11 +43,16 @@ def materialize(job: Job) -> None:
 
 def _inputs(job: Job, model: Node, test: UnitTest) -> dict[str, Relation]:
     session, places = job.session, {}
-    for ref, fixture in test.inputs.items():
+    entries = job.node.properties.get("given") or ()
+    for (ref, given), entry in zip(test.inputs.items(), entries, strict=False):
         node = session.graph.find(ref, model) if ref else model
         if node is None:
             assert ref
             raise session.graph.missing(ref, job.node)
+        keeps_its_rows = (
+            node.kind == "seed" and entry.get("rows") is None and not entry.get("fixture")
+        )
+        fixture = f"select * from {session.relation(node)}" if keeps_its_rows else given
         columns = () if isinstance(fixture, str) else _columns_of(job, node)
         if isinstance(fixture, list):
             _require_known(

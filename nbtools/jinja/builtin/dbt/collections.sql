@@ -63,7 +63,11 @@
 {% endmacro %}
 
 {% macro default__equals(expr1, expr2) -%}
-  ({{ expr1 }} = {{ expr2 }})
+  {%- if adapter.behavior.enable_truthy_nulls_equals_macro.no_warn -%}
+    (({{ expr1 }}) is not distinct from ({{ expr2 }}))
+  {%- else -%}
+    ({{ expr1 }} = {{ expr2 }})
+  {%- endif -%}
 {%- endmacro %}
 
 {% macro except() %}

@@ -4,6 +4,10 @@
   {% for name in column_names %}{{ adapter.quote(name) }}{{ ', ' if not loop.last }}{% endfor %}
 {%- endmacro %}
 
+{% macro get_list_of_column_names(columns) %}
+  {{ return(columns | map(attribute='name') | list) }}
+{% endmacro %}
+
 {% macro get_columns_in_relation(relation) %}
   {{ return(adapter.dispatch('get_columns_in_relation', 'dbt')(relation)) }}
 {% endmacro %}
@@ -38,8 +42,7 @@ select * from (
 
 {# The source columns that the target lacks. #}
 {% macro diff_columns(source_columns, target_columns) %}
-  {% set present = target_columns | map(attribute='name') | list %}
-  {{ return(source_columns | rejectattr('name', 'in', present) | list) }}
+  {{ return(source_columns | rejectattr('name', 'in', get_list_of_column_names(target_columns)) | list) }}
 {% endmacro %}
 
 {# The columns that both sides have, with different types. #}

@@ -28,6 +28,31 @@
   {{ return(modules.datetime.datetime.now().strftime('%Y%m%d%H%M%S%f')) }}
 {% endmacro %}
 
+{% macro convert_datetime(date_str, date_fmt) %}
+  {% set message = 'The date %r is not written as %r.' % (date_str, date_fmt) %}
+  {{ return(try_or_compiler_error(message, modules.datetime.datetime.strptime, date_str | trim, date_fmt)) }}
+{% endmacro %}
+
+{# Every day from the first to the last, as text or, with no out_fmt, as datetimes. #}
+{% macro dates_in_range(start_date_str, end_date_str=none, in_fmt='%Y%m%d', out_fmt='%Y%m%d') %}
+  {% set first = convert_datetime(start_date_str, in_fmt) %}
+  {% set last = first if end_date_str is none else convert_datetime(end_date_str, in_fmt) %}
+  {% if last < first %}
+    {{ exceptions.raise_compiler_error('The range ends on %s, before it starts on %s.' % (last, first)) }}
+  {% endif %}
+  {% set days = [] %}
+  {% for offset in range((last - first).days + 1) %}
+    {% set day = first + modules.datetime.timedelta(offset) %}
+    {% do days.append(day.strftime(out_fmt) if out_fmt else day) %}
+  {% endfor %}
+  {{ return(days) }}
+{% endmacro %}
+
+{# The days of 'FIRST,LAST', or the one day given. #}
+{% macro partition_range(raw_partition_date, date_fmt='%Y%m%d') %}
+  {{ return(dates_in_range(*(raw_partition_date | string).split(',', 1), in_fmt=date_fmt)) }}
+{% endmacro %}
+
 {% macro date(year, month, day) %}
   {{ return(adapter.dispatch('date', 'dbt')(year, month, day)) }}
 {% endmacro %}
@@ -49,10 +74,13 @@
 {% endmacro %}
 
 {% macro default__dateadd(datepart, interval, from_date_or_timestamp) -%}
-  {#- A bare string plus an interval is ambiguous to DuckDB, so the string is given its type. -#}
-  {%- set is_literal = modules.re.match("\\s*'[^']*'\\s*$", from_date_or_timestamp | string) -%}
   {%- set unit = {'quarter': '3 month', 'week': '7 day'}.get(datepart | lower, '1 ' ~ datepart) -%}
-  ({{ 'timestamp ' if is_literal }}{{ from_date_or_timestamp }} + cast({{ interval }} as bigint) * interval {{ unit }})
+  ({{ dbt._typed(from_date_or_timestamp, 'timestamp') }} + cast({{ interval }} as bigint) * interval {{ unit }})
+{%- endmacro %}
+
+{# A bare string plus an interval is ambiguous, so the string is given its type. #}
+{% macro _typed(moment, type) -%}
+  {{ type ~ ' ' if modules.re.fullmatch("'[^']*'", moment | trim) }}{{ moment }}
 {%- endmacro %}
 
 {% macro datediff(first_date, second_date, datepart) %}

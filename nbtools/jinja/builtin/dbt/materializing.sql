@@ -39,13 +39,26 @@
   {% call statement(name) %}select 1{% endcall %}
 {% endmacro %}
 
-{# Indexes, comments and grants change no row. These do nothing until a project overrides them. #}
+{% macro incremental_validate_on_schema_change(on_schema_change, default='ignore') %}
+  {% set is_known = on_schema_change in ('ignore', 'fail', 'append_new_columns', 'sync_all_columns') %}
+  {{ return(on_schema_change if is_known else default) }}
+{% endmacro %}
+
+{# Alters the target as the mode asks. Returns the columns to load, or nothing under `ignore`. #}
+{% macro process_schema_changes(on_schema_change, source_relation, target_relation) %}
+  {% if on_schema_change == 'ignore' %}{{ return({}) }}{% endif %}
+  {{ return(nbtools.reconcile(target_relation, source_relation, on_schema_change)) }}
+{% endmacro %}
 
 {% macro create_indexes(relation) %}
   {{ return(adapter.dispatch('create_indexes', 'dbt')(relation)) }}
 {% endmacro %}
 
-{% macro default__create_indexes(relation) %}{% endmacro %}
+{% macro default__create_indexes(relation) -%}
+  {% do nbtools.create_indexes(relation) if nbtools.create_indexes %}
+{%- endmacro %}
+
+{# Comments and grants change no row. These do nothing until a project overrides them. #}
 
 {% macro persist_docs(relation, model, for_relation=true, for_columns=true) %}
   {{ return(adapter.dispatch('persist_docs', 'dbt')(relation, model, for_relation, for_columns)) }}

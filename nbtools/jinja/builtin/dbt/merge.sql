@@ -21,14 +21,26 @@
       target, source, unique_key, dest_columns, predicates or incremental_predicates)) %}
 {% endmacro %}
 
-{% macro duckdb__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) %}
-  {% do return(dbt.default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates)) %}
+{# dbt's own merge, which knows only merge_update_columns and merge_exclude_columns. #}
+{% macro default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) %}
+  {% set update = {'include': config.get('merge_update_columns'), 'exclude': config.get('merge_exclude_columns')} %}
+  {% do return(merge_statement(target, source, unique_key, dest_columns, incremental_predicates, {
+      'when_matched': [{'action': 'update', 'mode': 'explicit', 'update': update}],
+      'when_not_matched': [{'action': 'insert'}]})) %}
 {% endmacro %}
 
-{% macro default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
-{% set clauses = configured_merge_clauses() -%}
-{% set key = config.get('merge_on_using_columns') or unique_key or [] -%}
-{% set conditions = equal_keys([key] if key is string else key, 'DBT_INTERNAL_DEST') or ['false'] -%}
+{% macro duckdb__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) %}
+  {% set key = checked_merge_config('merge_on_using_columns', 'list') or unique_key %}
+  {% set clauses = configured_merge_clauses() %}
+  {% do return(merge_statement(target, source, key, dest_columns, incremental_predicates, clauses)) %}
+{% endmacro %}
+
+{% macro get_merge_unique_key_match(source_unique_key, target_unique_key) %}
+  {% do return(equals(source_unique_key, target_unique_key)) %}
+{% endmacro %}
+
+{% macro merge_statement(target, source, key, dest_columns, incremental_predicates, clauses) -%}
+{% set conditions = equal_keys([key] if key is string else key, 'DBT_INTERNAL_DEST') if key else ['false'] -%}
 {% set shared = shared_merge_columns(source, dest_columns) -%}
 merge into {{ target }} as DBT_INTERNAL_DEST
 using {{ source }} as DBT_INTERNAL_SOURCE
@@ -51,17 +63,20 @@ when not matched{{ ' by ' ~ clause.by if clause.get('by') else '' }}{{ merge_cla
       ('merge_update_set_expressions', 'dictionary')] if checked_merge_config(name, kind) %}
     {% do used.append(name) %}
   {% endfor %}
-  {% do checked_merge_config('merge_on_using_columns', 'list') %}
   {% set given = checked_merge_config('merge_clauses', 'dictionary') or {} %}
   {% if given and used %}
     {% do exceptions.raise_compiler_error(
         'merge_clauses replaces ' ~ used | join(' and ') ~ ': use one or the other.') %}
   {% endif %}
-  {% for name, clauses in given.items() if name not in ('when_matched', 'when_not_matched')
-      or not clauses or clauses is not sequence or clauses | reject('mapping') | list %}
-    {% do exceptions.raise_compiler_error(
-        'merge_clauses takes when_matched and when_not_matched, each a list of dictionaries,'
-        ~ ' but has ' ~ name ~ ': ' ~ clauses) %}
+  {% for name, clauses in given.items() %}
+    {% set message = 'merge_clauses takes when_matched and when_not_matched, each a list of dictionaries,'
+        ~ ' but has ' ~ name ~ ': ' ~ clauses %}
+    {% set is_known = name in ('when_matched', 'when_not_matched') %}
+    {% if not is_known and (given.when_matched or given.when_not_matched) %}
+      {% do nbtools.slip(message) %}
+    {% elif not is_known or not clauses or clauses is not sequence or clauses | reject('mapping') | list %}
+      {% do exceptions.raise_compiler_error(message) %}
+    {% endif %}
   {% endfor %}
 
   {% set update = {
@@ -90,7 +105,8 @@ when not matched{{ ' by ' ~ clause.by if clause.get('by') else '' }}{{ merge_cla
 {% macro shared_merge_columns(source, dest_columns) %}
   {% set stored = dest_columns | map(attribute='name') | map('lower') | list %}
   {% set shared = [] %}
-  {% for column in adapter.get_columns_in_relation(source) or dest_columns if column.name | lower in stored %}
+  {% set arriving = adapter.get_columns_in_relation(source) if source is not string %}
+  {% for column in arriving or dest_columns if column.name | lower in stored %}
     {% do shared.append(adapter.quote(column.name)) %}
   {% endfor %}
   {% do return(shared) %}
@@ -98,14 +114,14 @@ when not matched{{ ' by ' ~ clause.by if clause.get('by') else '' }}{{ merge_cla
 
 {% macro merge_clause_sql(clause, shared, dest_columns) -%}
 {% set action, mode = clause.get('action'), clause.get('mode', 'by_name') -%}
-{% for condition in normalize_incremental_predicates(clause.get('condition')) %} and ({{ condition }}){% endfor %} then
+{{ and_each(clause.get('condition')) }} then
 {%- if mode not in ('by_name', 'by_position', 'star', 'explicit') %}
   {% do exceptions.raise_compiler_error(
       "A merge clause's mode is by_name, by_position, star or explicit, not %r." % mode) %}
+{%- elif action == 'update' and clause.get('set_expressions') and (clause.get('by') or 'mode' not in clause) %}
+  update set {{ merge_assignments([], clause.set_expressions) }}
 {%- elif action in ('update', 'insert') and mode == 'by_position' %} {{ action }} by position
 {%- elif action in ('update', 'insert') and mode == 'star' %} {{ 'update set' if action == 'update' else action }} *
-{%- elif action == 'update' and clause.get('set_expressions') %} update set
-  {{ merge_assignments([], clause.set_expressions) }}
 {%- elif action == 'update' and mode == 'explicit' %} update set
   {%- set update = clause.get('update', {}) %}
   {{ merge_assignments(

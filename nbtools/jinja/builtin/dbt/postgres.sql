@@ -23,8 +23,7 @@
 {%- endmacro %}
 
 {% macro postgres__dateadd(datepart, interval, from_date_or_timestamp) -%}
-  {%- set is_literal = modules.re.match("\\s*'[^']*'\\s*$", from_date_or_timestamp | string) -%}
-  ({{ 'timestamp ' if is_literal }}{{ from_date_or_timestamp }} + interval '1 {{ datepart }}' * ({{ interval }}))
+  ({{ dbt._typed(from_date_or_timestamp, 'timestamp') }} + interval '1 {{ datepart }}' * ({{ interval }}))
 {%- endmacro %}
 
 {# Boundaries crossed. Weeks start on Sunday. #}

@@ -8,6 +8,22 @@
   {{ return(load_cached_relation(relation)) }}
 {% endmacro %}
 
+{% macro list_schemas(database) %}
+  {% set wanted = 'lower(catalog_name) = ' ~ dbt._text(database | lower) if database else 'true' %}
+  {{ return(run_query('select schema_name from information_schema.schemata where ' ~ wanted)) }}
+{% endmacro %}
+
+{% macro list_relations_without_caching(schema_relation) %}
+  {% set listing -%}
+select table_catalog as database, table_name as name, table_schema as schema,
+  case when table_type = 'VIEW' then 'view' else 'table' end as type
+from information_schema.tables
+where lower(table_catalog) = {{ dbt._text(schema_relation.database | lower) }}
+  and lower(table_schema) = {{ dbt._text(schema_relation.schema | lower) }}
+  {%- endset %}
+  {{ return(run_query(listing)) }}
+{% endmacro %}
+
 {# Whether the relation exists, and the relation either way. #}
 {% macro get_or_create_relation(database, schema, identifier, type) %}
   {{ return(adapter.dispatch('get_or_create_relation', 'dbt')(database, schema, identifier, type)) }}
@@ -53,9 +69,14 @@
   {%- if language != 'sql' -%}
     {{ exceptions.raise_compiler_error('create_table_as builds tables from SQL, not from ' ~ language ~ '.') }}
   {%- endif -%}
+{%- set name = relation.include(database=not temporary, schema=not temporary) -%}
+{%- set select = nbtools.checked_select(compiled_code) if nbtools.checked_select else compiled_code -%}
+{%- set definition = nbtools.definition() if nbtools.definition and not temporary -%}
 {{ config.get('sql_header') or '' }}
-create {{ 'temporary ' if temporary }}table {{ relation.include(database=not temporary, schema=not temporary) }} as (
-{{ compiled_code }}
+create {{ 'temporary ' if temporary }}table {{ name }}
+{%- if definition %} ({{ definition }});
+insert into {{ name }}{% else %} as{% endif %} (
+{{ select }}
 );
 {%- endmacro %}
 
@@ -72,6 +93,7 @@ create {{ 'temporary ' if temporary }}table {{ relation.include(database=not tem
 {% endmacro %}
 
 {% macro default__create_view_as(relation, sql) -%}
+{% do nbtools.checked_select(sql) if nbtools.checked_select -%}
 {{ config.get('sql_header') or '' }}
 create view {{ relation }} as (
 {{ sql }}
@@ -84,6 +106,10 @@ create view {{ relation }} as (
 
 {% macro default__get_create_view_as_sql(relation, sql) -%}
   {{ create_view_as(relation, sql) }}
+{%- endmacro %}
+
+{% macro get_create_sql(relation, sql) -%}
+  {{ get_create_view_as_sql(relation, sql) if relation.is_view else get_create_table_as_sql(false, relation, sql) }}
 {%- endmacro %}
 
 {% macro get_drop_sql(relation) %}

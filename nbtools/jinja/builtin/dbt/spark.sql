@@ -4,11 +4,15 @@
   {% do return(get_incremental_delete_insert_sql(arg_dict)) %}
 {% endmacro %}
 
-{% macro spark__type_string() %}string{% endmacro %}
+{% macro spark__get_delete_insert_merge_sql() %}
+  {% do return(dbt.duckdb__get_delete_insert_merge_sql(*varargs)) %}
+{% endmacro %}
 
-{% macro spark__hash(field) -%}
-  md5(cast({{ field }} as string))
-{%- endmacro %}
+{% macro spark__get_merge_sql() %}
+  {% do return(dbt.duckdb__get_merge_sql(*varargs)) %}
+{% endmacro %}
+
+{% macro spark__type_string() %}string{% endmacro %}
 
 {% macro spark__any_value(expression) -%}
   first({{ expression }})
@@ -45,8 +49,7 @@
 {%- endmacro %}
 
 {% macro spark__dateadd(datepart, interval, from_date_or_timestamp) -%}
-  {%- set is_literal = modules.re.match("\\s*'[^']*'\\s*$", from_date_or_timestamp | string) -%}
-  timestampadd({{ datepart }}, cast({{ interval }} as bigint), {{ 'timestamp_ntz ' if is_literal }}{{ from_date_or_timestamp }})
+  timestampadd({{ datepart }}, cast({{ interval }} as bigint), {{ dbt._typed(from_date_or_timestamp, 'timestamp_ntz') }})
 {%- endmacro %}
 
 {# Boundaries crossed, where Spark's own function counts whole units. Weeks start on Sunday. #}

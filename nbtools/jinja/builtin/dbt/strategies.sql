@@ -43,13 +43,18 @@ select {{ names }} from {{ temp_relation }}
       target, source, unique_key, dest_columns, incremental_predicates)) %}
 {% endmacro %}
 
-{% macro duckdb__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) %}
-  {% do return(dbt.default__get_delete_insert_merge_sql(
-      target, source, unique_key, dest_columns, incremental_predicates)) %}
-{% endmacro %}
+{% macro default__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
+{% if unique_key -%}
+{% set key = unique_key if unique_key is string else unique_key | join(', ') -%}
+delete from {{ target }} as DBT_INTERNAL_DEST
+where ({{ key }}) in (select {{ key }} from {{ source }} as DBT_INTERNAL_SOURCE)
+{{- and_each(incremental_predicates) }};
+{% endif -%}
+{{ get_insert_into_sql(target, source, dest_columns) }}
+{%- endmacro %}
 
 {# A key given as one string may be any expression; the items of a list are columns. #}
-{% macro default__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
+{% macro duckdb__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
 {% if unique_key -%}
 {% if unique_key is string -%}
 delete from {{ target }}
@@ -61,9 +66,7 @@ where exists (
   where {{ equal_keys(unique_key, 'DBT_INCREMENTAL_TARGET') | join(' and ') }}
 )
 {%- endif %}
-{%- for predicate in normalize_incremental_predicates(incremental_predicates) %}
-  and ({{ predicate }})
-{%- endfor %};
+{{- and_each(incremental_predicates) }};
 {% endif -%}
 {{ get_insert_into_sql(target, source, dest_columns) }}
 {%- endmacro %}
@@ -85,14 +88,13 @@ where exists (
 {%- endset -%}
 delete from {{ arg_dict.target_relation }}
 where {{ period }}
-{%- for predicate in normalize_incremental_predicates(arg_dict.get('incremental_predicates')) %}
-  and ({{ predicate }})
-{%- endfor %};
+{{- and_each(arg_dict.get('incremental_predicates')) }};
 {{ get_insert_into_sql(arg_dict.target_relation, arg_dict.temp_relation, arg_dict.dest_columns) }}
 where {{ period }}
 {%- endmacro %}
 
 
+{# dbt-duckdb refuses `insert_overwrite` as a strategy, but a project's own may use this. #}
 {% macro get_insert_overwrite_merge_sql(target, source, dest_columns, predicates, include_sql_header=false) %}
   {% do return(adapter.dispatch('get_insert_overwrite_merge_sql', 'dbt')(
       target, source, dest_columns, predicates, include_sql_header)) %}
@@ -113,6 +115,12 @@ where {{ normalize_incremental_predicates(predicates) | join(' and ') or 'true' 
   {% set given = incremental_predicates or [] %}
   {% do return([given] if given is string else given | list) %}
 {% endmacro %}
+
+{% macro and_each(conditions) -%}
+{% for condition in normalize_incremental_predicates(conditions) %}
+  and ({{ condition }})
+{%- endfor %}
+{%- endmacro %}
 
 {% macro equal_keys(columns, target_alias) %}
   {% set conditions = [] %}

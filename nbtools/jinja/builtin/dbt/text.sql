@@ -76,3 +76,7 @@
 {% macro default__escape_single_quotes(expression) -%}
   {{ expression | replace("'", "''") }}
 {%- endmacro %}
+
+{% macro _text(value) -%}
+  '{{ dbt.escape_single_quotes(value) }}'
+{%- endmacro %}

@@ -24,6 +24,8 @@
 
 {% macro default__type_float() %}float{% endmacro %}
 
+{% macro duckdb__type_float() %}{{ 'DOUBLE' if adapter.behavior.duckdb_float_as_double else 'float' }}{% endmacro %}
+
 {% macro type_numeric() %}
   {{ return(adapter.dispatch('type_numeric', 'dbt')()) }}
 {% endmacro %}

@@ -43,7 +43,3 @@
   {% endif %}
   {{ return(fields) }}
 {% endmacro %}
-
-{% macro _text(value) -%}
-  '{{ dbt.escape_single_quotes(value) }}'
-{%- endmacro %}

@@ -7,7 +7,9 @@
 {% macro default__test_equal_rowcount(model, compare_model, group_by_columns=[]) %}
   {{- config(fail_calc='coalesce(sum(diff_count), 0)') }}
 select *, abs(count_a - count_b) as diff_count
-from ({{ dbt_utils._paired_counts(model, compare_model, group_by_columns, 'count_a', 'count_b') }}) as counts
+from (
+  {{ dbt_utils._paired_counts('equal_rowcount', {'count_a': model, 'count_b': compare_model}, group_by_columns) }}
+) as counts
 {% endmacro %}
 
 {% test fewer_rows_than(model, compare_model, group_by_columns=[]) %}
@@ -15,31 +17,35 @@ from ({{ dbt_utils._paired_counts(model, compare_model, group_by_columns, 'count
 {% endtest %}
 
 {% macro default__test_fewer_rows_than(model, compare_model, group_by_columns=[]) %}
-  {{- config(fail_calc='coalesce(sum(row_count_delta), 0)') }}
+  {{- config(fail_calc='coalesce(sum(row_count_delta), 1)') }}
 select
   *,
   case when count_our_model >= count_comparison_model
     then greatest(count_our_model - count_comparison_model, 1) else 0
   end as row_count_delta
 from (
-  {{ dbt_utils._paired_counts(model, compare_model, group_by_columns, 'count_our_model', 'count_comparison_model') }}
+  {{ dbt_utils._paired_counts(
+    'fewer_rows_than', {'count_our_model': model, 'count_comparison_model': compare_model}, group_by_columns
+  ) }}
 ) as counts
 {% endmacro %}
 
-{# Each group's row count on both sides. As in the package, a side with no rows has no count to compare. #}
-{% macro _paired_counts(model, compare_model, groups, ours, theirs) -%}
-  select {% for group in groups %}a.{{ group }} as {{ group }}_a, b.{{ group }} as {{ group }}_b, {% endfor -%}
-    {{ ours }}, {{ theirs }}
+{# Each group's row count on both sides. The package adds a constant key, which stored failures show. #}
+{% macro _paired_counts(test, counted, groups) -%}
+  {%- set constant = 'id_dbtutils_test_' ~ test -%}
+  select
+    {% for key in [constant] + groups %}a.{{ key }} as {{ key }}_a, b.{{ key }} as {{ key }}_b, {% endfor %}
+    {% for count in counted %}coalesce({{ count }}, 0) as {{ count }}{{ ', ' if loop.first }}{% endfor %}
   from
-  {%- for relation, count, side in [(model, ours, 'a'), (compare_model, theirs, 'b')] %}
+  {%- for count, relation in counted.items() %}
     (
-      select {{ dbt_utils._leading(groups) }}count(*) as {{ count }}
+      select {{ dbt_utils._leading(groups) }}1 as {{ constant }}, count(*) as {{ count }}
       from {{ relation }}
       {{ dbt_utils._grouping(groups) }}
       having count(*) > 0
-    ) as {{ side }}{{ ' full join' if loop.first }}
+    ) as {{ 'a full join' if loop.first else 'b' }}
   {%- endfor %}
-    on true{% for group in groups %} and a.{{ group }} = b.{{ group }}{% endfor %}
+    on true{% for group in groups %} and a.{{ group }} is not distinct from b.{{ group }}{% endfor %}
 {%- endmacro %}
 
 {% test equality(model, compare_model, compare_columns=none, exclude_columns=none, precision=none) %}
@@ -55,6 +61,7 @@ from (
   {#- Each row that differs counts once, and once more for each row that one side has over the other. -#}
   {{- config(fail_calc="count(*) + abs(coalesce(sum(case which_diff when 'a_minus_b' then 1 else -1 end), 0))") -}}
   {%- if not execute %}{{ return('') }}{% endif -%}
+  {%- do dbt_utils._require_same_columns(model, compare_model, exclude_columns) if not compare_columns -%}
   {%- set columns = dbt_utils._compared_columns(model, compare_columns, exclude_columns, precision) | join(', ') -%}
   {%- set ours = 'select ' ~ columns ~ ' from ' ~ model -%}
   {%- set theirs = 'select ' ~ columns ~ ' from ' ~ compare_model %}
@@ -63,12 +70,30 @@ union all
 select 'b_minus_a' as which_diff, * from ({{ theirs }} {{ dbt.except() }} {{ ours }}) as only_theirs
 {% endmacro %}
 
+{% macro _require_same_columns(model, compare_model, excluded) %}
+  {% set names = [] %}
+  {% for side in (model, compare_model) %}
+    {% do names.append(set(dbt_utils._columns_to_compare(side) | map(attribute='name') | map('lower'))) %}
+  {% endfor %}
+  {% set unmatched = names[0].symmetric_difference(names[1]).difference((excluded or []) | map('lower')) %}
+  {% if unmatched %}
+    {{ exceptions.raise_compiler_error(
+      'equality needs the same columns on both sides, but only one has ' ~ unmatched | sort | join(', ')
+      ~ '. Choose with compare_columns or exclude_columns.'
+    ) }}
+  {% endif %}
+{% endmacro %}
+
+{# Under a `where` config, a model is the text of a subquery. #}
+{% macro _columns_to_compare(model) %}
+  {% do dbt_utils._is_ephemeral(model, 'equality') %}
+  {{ return(adapter.columns_of_select('select * from ' ~ model) if model is string
+            else adapter.get_columns_in_relation(model)) }}
+{% endmacro %}
+
 {% macro _compared_columns(model, chosen, excluded, precision) %}
   {% if chosen and not precision %}{{ return(chosen) }}{% endif %}
-  {% do dbt_utils._is_ephemeral(model, 'equality') %}
-  {#- Under a `where` config, `model` is the text of a subquery. -#}
-  {% set columns = dbt.get_column_schema_from_query('select * from ' ~ model) if model is string
-                   else adapter.get_columns_in_relation(model) %}
+  {% set columns = dbt_utils._columns_to_compare(model) %}
   {% set chosen = (chosen or []) | map('lower') | list %}
   {% set excluded = (excluded or []) | map('lower') | list %}
   {% set compared = [] %}

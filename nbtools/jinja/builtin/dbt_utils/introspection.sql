@@ -11,6 +11,7 @@
   {% do dbt_utils._require_stored(table, 'get_column_values') %}
 
   {#- An aggregate can tie. The value then decides, so that a pivot's columns keep their order from run to run. -#}
+  {% set can_tie = modules.re.search('(?i)[)](\\s+(asc|desc|nulls|first|last))*\\s*$', order_by | string) %}
   {% set query -%}
 select {{ column }} as value
 from {{ table }}
@@ -18,7 +19,7 @@ from {{ table }}
 where {{ where }}
     {%- endif %}
 group by {{ column }}
-order by {{ order_by }}{{ ', 1' if order_by is string and '(' in order_by }}
+order by {{ order_by }}{{ ', 1' if can_tie }}
     {%- if max_records is not none %}
 limit {{ max_records }}
     {%- endif %}
@@ -113,11 +114,11 @@ limit {{ max_records }}
 {% macro duckdb__get_tables_by_pattern_sql(schema_pattern, table_pattern, exclude='', database=target.database) -%}
 select table_schema, table_name, {{ dbt_utils.get_table_types_sql() }}
 from information_schema.tables
-where lower(table_catalog) = lower({{ dbt_utils._text(database) }})
+where lower(table_catalog) = lower({{ dbt._text(database) }})
   and table_schema <> '_nbtools'
-  and table_schema ilike {{ dbt_utils._text(schema_pattern) }} escape '\'
-  and table_name ilike {{ dbt_utils._text(table_pattern) }} escape '\'
-  and table_name not ilike {{ dbt_utils._text(exclude) }} escape '\'
+  and table_schema ilike {{ dbt._text(schema_pattern) }} escape '\'
+  and table_name ilike {{ dbt._text(table_pattern) }} escape '\'
+  and table_name not ilike {{ dbt._text(exclude) }} escape '\'
 order by table_schema, table_name
 {%- endmacro %}
 

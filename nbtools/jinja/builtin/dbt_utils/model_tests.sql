@@ -17,9 +17,6 @@ where not ({{ column_name ~ ' ' if column_name is not none }}{{ expression }})
 {% endtest %}
 
 {% macro default__test_unique_combination_of_columns(model, combination_of_columns, quote_columns=false) %}
-  {%- if quote_columns not in [true, false, none] -%}
-    {{ exceptions.raise_compiler_error('quote_columns is true or false, not ' ~ quote_columns | pprint ~ '.') }}
-  {%- endif -%}
   {%- set names = dbt_utils._field_list(combination_of_columns, 'unique_combination_of_columns') -%}
   {%- set columns = dbt.get_quoted_csv(names) if quote_columns else names | join(', ') %}
 select {{ columns }}
@@ -46,7 +43,7 @@ from (
   from {{ model }}
   {{ dbt_utils._grouping(group_by_columns) }}
 ) as ages
-where most_recent is null or most_recent < threshold
+where most_recent < threshold{{ ' or most_recent is null' if not flags.EMPTY }}
 {% endmacro %}
 
 {% test mutually_exclusive_ranges(
@@ -64,10 +61,6 @@ where most_recent is null or most_recent < threshold
   {%- set words = {'=': 'equal_to', '<=': 'less_than_or_equal_to', '<': 'less_than'} -%}
   {%- if gaps not in comparisons -%}
     {{ exceptions.raise_compiler_error("gaps is 'allowed', 'not_allowed' or 'required', not " ~ gaps | pprint ~ '.') }}
-  {%- elif zero_length_range_allowed not in [true, false] -%}
-    {{ exceptions.raise_compiler_error(
-      'zero_length_range_allowed is true or false, not ' ~ zero_length_range_allowed | pprint ~ '.'
-    ) }}
   {%- endif -%}
   {%- set within = '<=' if zero_length_range_allowed else '<' -%}
   {%- set well_formed = 'lower_bound_' ~ words[within] ~ '_upper_bound' -%}

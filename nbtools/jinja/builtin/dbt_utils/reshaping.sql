@@ -41,7 +41,7 @@ select
   {%- for column in kept %}
   {{ write(column) }},
   {%- endfor %}
-  cast({{ dbt_utils._text(name) }} as {{ dbt.type_string() }}) as {{ write(field_name) }},
+  cast({{ dbt._text(name) }} as {{ dbt.type_string() }}) as {{ write(field_name) }},
   cast({{ write(name) }} as {{ dbt.type_string() if cast_to == 'varchar' else cast_to }}) as {{ write(value_name) }}
 from {{ relation }}
 {{ 'union all\n' if not loop.last }}

@@ -43,7 +43,7 @@
     {%- set added = [] -%}
     {%- set items = [] -%}
     {%- if source_column_name is not none -%}
-      {%- do added.append(dbt.cast(dbt_utils._text(relation), dbt.type_string()) ~ ' as ' ~ source_column_name) -%}
+      {%- do added.append(dbt.cast(dbt._text(relation.render()), dbt.type_string()) ~ ' as ' ~ source_column_name) -%}
       {%- do items.extend(added) -%}
     {%- endif -%}
     {%- for name, first in types.items() -%}

@@ -27,10 +27,10 @@
   {%- set address = dbt.split_part(field, "'#'", 1) -%}
   {#- With an & before the first parameter too, `&id=` cannot match the end of `uid=`. -#}
   {%- set query = "'&' || substring(" ~ address ~ ', ' ~ dbt.position("'?'", address) ~ ' + 1)' -%}
-  {%- set rest = dbt.split_part(query, dbt_utils._text('&' ~ url_parameter ~ '='), 2) -%}
+  {%- set rest = dbt.split_part(query, dbt._text('&' ~ url_parameter ~ '='), 2) -%}
   nullif({{ dbt.split_part(rest, "'&'", 1) }}, '')
 {%- endmacro %}
 
 {% macro _without(field, texts) -%}
-  {{ dbt_utils._without(dbt.replace(field, dbt_utils._text(texts[0]), "''"), texts[1:]) if texts else field }}
+  {{ dbt_utils._without(dbt.replace(field, dbt._text(texts[0]), "''"), texts[1:]) if texts else field }}
 {%- endmacro %}
