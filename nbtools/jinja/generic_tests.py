@@ -43,7 +43,7 @@ class GenericTest:
         try:
             if macro is None:
                 raise self.unknown(context)
-            if context.node.config.get("where") and (narrow := context.macro("get_where_subquery")):
+            if narrow := context.macro("get_where_subquery"):
                 model = context.call(narrow, model)
             return str(context.call(macro, **{**arguments, "model": model}))
         except Error as error:
