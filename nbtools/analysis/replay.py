@@ -13,7 +13,7 @@ from nbtools.engines import sqltext
 from nbtools.engines.base import DatabaseError, Engine
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error, did_you_mean
-from nbtools.graph.nodes import Node, Ref
+from nbtools.graph.nodes import Node
 from nbtools.results.base import Finding
 from nbtools.results.replay import Replay, ReplayStep
 from nbtools.run.freshness import is_built
@@ -122,7 +122,8 @@ class _Replayer:
             return False
         if node.language == "sqlx" and spells_out(self._session, node, self._table):
             return True
-        is_frame = not self._source and Ref(self._name) in node.refs
+        is_named = any(ref.may_be_frame and ref.name == self._name for ref in node.refs)
+        is_frame = not self._source and is_named
         return is_frame or any(_mentions(node.origin.text, self._table, self._engine))
 
     def _with_places(self, session: Session, nodes: Sequence[Node]) -> Session:

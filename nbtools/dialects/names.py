@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 from sqlglot import exp
 lazy import duckdb
@@ -80,6 +80,24 @@ def rename_tables(tree: exp.Expr, renamed: Mapping[Name, Name]) -> None:
             column.set("catalog", None)
             column.set("db", None)
             column.set("table", exp.to_identifier(owner[-1], quoted=True))
+
+
+def separate_fields(tree: exp.Expr, structs: Container[str]) -> None:
+    """`s.b` is parsed as a table's column. Where `s` is one of these variables, it is a field."""
+    for column in list(tree.find_all(exp.Column)):
+        first, *fields = column.parts
+        name = first.name.lower()
+        if fields and name in structs and name not in _sources_around(column):
+            column.replace(exp.Dot.build([exp.Column(this=first), *fields]))
+
+
+def _sources_around(node: exp.Expr) -> Iterator[str]:
+    """The names of the tables that an expression can see."""
+    while query := node.find_ancestor(exp.Select, exp.Update, exp.Delete, exp.Merge):
+        for source in query.walk(prune=lambda at: isinstance(at.parent, exp.Subquery | exp.CTE)):
+            if isinstance(source, exp.Table | exp.Subquery):
+                yield source.alias_or_name.lower()
+        node = query
 
 
 def name_outputs(tree: exp.Expr, dialect: str) -> None:

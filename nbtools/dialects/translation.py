@@ -98,6 +98,8 @@ def _mended(tree: exp.Expr, source: str, target: str, facts: _Facts) -> exp.Expr
         return {name: inference.read_type(kind, target) for name, kind in types}
 
     names.rename_tables(tree, dict(facts.renamed))
+    if structs := {name for name, kind in facts.variables if kind.startswith("STRUCT")}:
+        names.separate_fields(tree, structs)
     tables = {name: read(types) for name, types in facts.tables}
     # Every mend leads to DuckDB or from it, so two other dialects meet there.
     for start, end in ((source, "duckdb"), ("duckdb", target)):

@@ -123,6 +123,8 @@ def compile(context: RunContext) -> Compiled:
         return _unit_test(context, program)
     if program.action.type == "declaration":
         raise Error(f"{context.node.name} is a declaration, which has no SQL.")
+    if program.action.config.get("disabled"):  # it may be unfinished, or no longer translate
+        return Compiled(_as_written(program.action), messages=["It is disabled."])
     for sql in program.parts.pre_operations:
         with program.placing(sql):
             program.script.rehearse(sql.text)
@@ -148,6 +150,19 @@ def materialize(job: Job) -> None:
     if kind == "operations":
         _operate(job, program)
         return
+    try:
+        _build(job, program)
+    except DatabaseError as error:
+        _explain_first_build(job, program, error)
+        raise
+    if program.has_post_operations:
+        program.run(program.parts.post_operations)
+        job.result.row_count = None
+    program.script.close()
+
+
+def _build(job: Job, program: Program) -> None:
+    kind = program.action.type
     program.run(program.parts.pre_operations)
     job.compiled = program.query()
     job.result.sql = scrub(job.sql)
@@ -161,10 +176,18 @@ def materialize(job: Job) -> None:
         materializations.view(job)
     if not job.is_incremental:
         _refuse_repeated_names(job)
-    if program.has_post_operations:
-        program.run(program.parts.post_operations)
-        job.result.row_count = None
-    program.script.close()
+
+
+def _explain_first_build(job: Job, program: Program, error: DatabaseError) -> None:
+    own, parts = program.action.target.sql, (*program.parts.pre_operations, program.select)
+    sql = next((each for each in parts if own in each.text), None)
+    if job.existing or not sql or f"name {job.relation.identifier} does not" not in error.message:
+        return
+    error.message = "The action uses its own table, which a first build does not have yet."
+    error.hint = "Wrap that in ${when(incremental(), `...`)}"
+    error.hint += "." if program.action.type == "incremental" else ', with type: "incremental".'
+    if error.origin and error.line is None:  # DuckDB gives no place for the target of a DELETE
+        error.line = error.origin.line_at(sql.source_of(sql.text.index(own)))
 
 
 def _refuse_repeated_names(job: Job) -> None:

@@ -14,6 +14,25 @@ SCRIPTS = {  # the script, then a select list over t, which holds id 1 and 2
     "set several": ("declare a, b int64; set (a, b) = (select as struct 1, 2)", "a * 10 + b", 12),
     "swap": ("declare a default 1; declare b default 2; set (a, b) = (b, a)", "a", 2),
     "array": ("declare ids array<int64> default [2, 3]", "countif(id in unnest(ids))", 1),
+    "field": ("declare s default struct(1 as a, 7 as b)", "max(id + s.b)", 9),
+    "field's type": (
+        "declare S struct<a struct<d date>> default struct(struct(date '2024-01-31'))",
+        "cast(date_add(s.a.d, interval 1 day) as string)",
+        "2024-02-01",
+    ),
+    "fields in statements": (
+        "declare s default (select as struct max(id) as hi from t); declare n default s.hi;"
+        " if s.hi = n then delete t where id = s.hi; end if",
+        "max(id)",
+        1,
+    ),
+    "all fields": ("declare s default struct(7 as b)", "(select b from (select s.*))", 7),
+    "table wins": ("declare t default struct(9 as id)", "max(t.id)", 2),
+    "alias elsewhere": (
+        "declare s default struct(9 as id)",
+        "s.id + (select max(s.id) from t as s)",
+        11,
+    ),
     "column wins": ("declare id default 9", "max(id)", 2),
     "case of names": ("DECLARE Top DEFAULT 3; SET TOP = top + 1;", "tOp", 4),
     "if": ("if (select count(*) from t) = 2 then delete t where id = 2; end if;", "max(id)", 1),

@@ -41,6 +41,13 @@ MEANINGS = {
         set (a, b) = (select as struct min(v), max(v) from feed); insert t values (a, b)""",
         "insert into t values (2, 1), (5, 9)",
     ),
+    "fields of a variable": (
+        "bigquery",
+        """declare r default (select as struct min(v) as lo, max(v) as hi from feed);
+        declare k struct<id int64, note string> default (4, "it's");
+        insert t values (r.lo, r.hi), (k.id, length(k.note))""",
+        "insert into t values (5, 9), (4, 4)",
+    ),
     "an alias hides a variable": (
         "bigquery",
         """declare m, id int64 default 3; insert t (id) select id from unnest([8]) as id;

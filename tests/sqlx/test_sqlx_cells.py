@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import nbtools
+from nbtools import commands
 
 TABLE = 'config { type: "table" }\n'
 
@@ -180,6 +181,40 @@ def test_replay_feeds_a_source_however_it_is_named(project, source):
     project.sqlx("a", f'config {{ type: "incremental" }} select * from {source} {newer}')
     steps = project.replay("a", source="t", by="day")
     assert [(s.diff.counts["inserted"], s.drift.total) for s in steps] == [(1, 0), (0, 1)]
+
+
+def test_replay_feeds_a_frame(project):
+    project.namespace = {"t": pd.DataFrame({"n": [2, 1], "day": [1, 2]})}
+    project.sqlx("a", 'config { type: "incremental", uniqueKey: ["n"] } select * from ${ref("t")}')
+    assert [s.diff.counts["inserted"] for s in project.replay("a", source="t", by="day")] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "pre_operations {\ndelete from ${self()} where true }\nselect 1 as id",
+        "pre_operations {\ndeclare m default (select max(id) from ${self()}) }\nselect 1 as id",
+        "select 1 as id\nfrom ${self()}",
+    ],
+)
+def test_self_on_a_first_build_is_explained_at_its_line(project, sql):
+    project.sqlx("a", f'config {{ type: "incremental" }}\n{sql}')
+    with pytest.raises(nbtools.Error, match=r"(?s)line 3: .*first build.*when\(incremental"):
+        project.run()
+
+
+def test_a_missing_namesake_is_not_taken_for_self(project):
+    project.query("create schema raw")
+    project.sqlx("a", 'config { type: "table" } select * from raw.a')
+    with pytest.raises(nbtools.Error, match="name a does not exist"):
+        project.run()
+
+
+def test_compile_passes_a_disabled_table_without_a_query(project):
+    project.sqlx("old", 'config { type: "table", disabled: true }')
+    project.sqlx("new", 'config { type: "table" } select 41 + 1 as n')
+    args = commands.parse(["compile"])
+    assert "41 + 1" in repr(args.action(project, args))
 
 
 def test_replay_goes_through_a_view(project):

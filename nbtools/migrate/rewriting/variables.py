@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from nbtools.dialects.names import separate_fields
 from nbtools.engines.relation import quote
 from nbtools.errors import Error
 from nbtools.migrate.naming import plain_name
@@ -80,6 +81,7 @@ class Variables:
 
     def translate(self, tree: exp.Expr) -> tuple[exp.Expr, bool]:
         """A resolved tree in DuckDB's dialect, and whether it has any variables."""
+        separate_fields(tree, {n for n in self._current if self.type_of(n).startswith("STRUCT")})
         # An INSERT's values cannot see the columns that they fill.
         is_insert = isinstance(tree, exp.Insert) and not tree.args.get("conflict")
         filled = trees.target_of(tree) if is_insert else None
