@@ -17,6 +17,10 @@ _WITHOUT_EFFECT = frozenset({"COMMIT", "GRANT", "REVOKE"})  # the action is one 
 _TEMP_TABLE = re.compile(
     r"(?i)create (or replace )?temp(orary)? table (if not exists )?(_session\.)?(?P<name>[\w-]+)"
 )
+_KEY_OR_INDEX = re.compile(
+    r"(?i)(create (or replace )?|drop )(search|vector) index "
+    r"|alter table [^(]* (add|drop) (primary key|foreign key|constraint)\b"
+)
 
 
 class _Return(Exception):
@@ -180,14 +184,18 @@ class Script:
             values = [f"struct_extract_at({row}, {n + 1})" for n in range(len(names))]
         for name, value in zip(names, values, strict=True):
             kind = self._variables[name]
-            self._store(name, value if "NULL" in kind else f"cast({value} as {kind})")
+            is_struct = kind.startswith("STRUCT") and kind.endswith(")")
+            given = f"struct_values({value})" if is_struct else value  # fields pair by position
+            self._store(name, value if "NULL" in kind else f"cast({given} as {kind})")
 
     def _store(self, name: str, value: str) -> None:
         self._execute(f"set variable {quote(VARIABLE_PREFIX + name, self._target)} = {value}")
 
 
 def _is_without_effect(statement: Piece) -> bool:
-    """Grants, and options such as descriptions and labels."""
+    """Grants, indexes, keys that BigQuery does not enforce, and options such as labels."""
+    if _KEY_OR_INDEX.match(spelling(statement.tokens[:24])):
+        return not statement.word(statement.find("COLUMN"))
     options = statement.find("OPTIONS")
     sets_options = 0 < options < len(statement.tokens) and statement.word(options - 1) == "SET"
     return statement.word() in _WITHOUT_EFFECT or (statement.word() == "ALTER" and sets_options)

@@ -10,6 +10,27 @@
   const here = () => new Error().stack;
   Error.stackTraceLimit = 60;
 
+  // ---- Locales: QuickJS has none, and would silently give other text than Dataform does
+
+  const refuse = (name) => {
+    throw new Error(`${name} needs Intl, which is not here. Write the format or the order out`);
+  };
+  Number.prototype.toLocaleString = () => refuse("toLocaleString()");
+  for (const name of ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"]) {
+    Date.prototype[name] = () => refuse(`${name}()`);
+  }
+
+  const COLLATED = "\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz";
+
+  /** English order, for ASCII: by letter, and then small letters before capitals. */
+  String.prototype.localeCompare = function (other, ...options) {
+    const [a, b] = [String(this), String(other)];
+    const [x, y] = [a, b].map((text) => [...text.toLowerCase()].map((c) => COLLATED.indexOf(c)));
+    if (options.length || [...x, ...y].includes(-1)) refuse("localeCompare() of this kind");
+    const at = x.findIndex((rank, n) => rank !== y[n]);
+    return Math.sign(at < 0 ? x.length - y.length || (a < b) - (a > b) : x[at] - (y[at] ?? -1));
+  };
+
   // ---- Modules
 
   const factories = new Map();
@@ -109,7 +130,16 @@
 
   // Builders and contexts share their methods: closures for each action cost more than its SQL.
   const ACTION = Symbol();
-  const BUILDER = {};
+  const BUILDER = {
+    /** Packages read the name of a table that they have published from here. */
+    get proto() {
+      const { config } = this[ACTION];
+      const usual = config.type === "assertion" ? defaults.assertionSchema : defaults.defaultSchema;
+      const database = config.database ?? config.project ?? defaults.defaultDatabase;
+      const schema = config.schema ?? config.dataset ?? usual;
+      return { target: { database, schema, name: config.name } };
+    },
+  };
   for (const name in changes) {
     BUILDER[name] = function (...values) {
       changes[name](this[ACTION], ...values);

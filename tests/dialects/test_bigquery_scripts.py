@@ -27,6 +27,18 @@ SCRIPTS = {  # the script, then a select list over t, which holds id 1 and 2
         1,
     ),
     "all fields": ("declare s default struct(7 as b)", "(select b from (select s.*))", 7),
+    "fields by position": (
+        "declare s, z struct<lo int64, hi int64> default (select as struct 3, 4);"
+        " set s = (select as struct min(id) as hi, max(id) as lo from t)",
+        "z.hi * 100 + s.lo * 10 + s.hi",
+        412,
+    ),
+    "keys and indexes": (
+        "alter table `p.d.t` add primary key (id) not enforced; insert t values (2);"
+        " alter table t drop primary key if exists; create search index i on t(all columns)",
+        "count(*)",
+        3,
+    ),
     "table wins": ("declare t default struct(9 as id)", "max(t.id)", 2),
     "alias elsewhere": (
         "declare s default struct(9 as id)",

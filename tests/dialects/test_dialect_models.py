@@ -101,6 +101,38 @@ def test_bigquery_days_end_in_utc_and_its_fingerprint_is_there(project):
     assert project.engine.rows("from m") == [(datetime.date(2024, 1, 2), -4880158226897771312)]
 
 
+@pytest.mark.farmhash
+@pytest.mark.parametrize("is_rolled_back", [False, True])
+def test_the_fingerprint_is_there_in_the_middle_of_a_transaction(project, is_rolled_back):
+    action = 'config { type: "table" } pre_operations { select abs(1) } select %s as f'
+    if is_rolled_back:
+        project.sqlx("m", action % "farm_fingerprint(nope)")
+        with pytest.raises(Error, match="nope"):
+            project.run()
+    project.sqlx("m", action % "farm_fingerprint('3true')")
+    project.run()
+    assert project.engine.rows("from m") == [(-4880158226897771312,)]
+
+
+LATEST = "array_agg(t order by v desc limit 1)[offset(0)]"
+SPREAD = {
+    f"select {LATEST}.* from t group by id": {"id": 1, "v": 6, "s": {"a": 3}},
+    f"select as value {LATEST} from t group by id": {"id": 1, "v": 6, "s": {"a": 3}},
+    f"select v from (select as value {LATEST} from t group by id)": {"v": 6},
+    f"select id, {LATEST}.* except (id, s) from t group by id": {"id": 1, "v": 6},
+    "select (select as struct min(v) as lo, max(v) as hi from t).*": {"lo": 5, "hi": 6},
+    "select t.s.* replace (a + v as a) from t where v = 6": {"a": 9},
+}
+
+
+@pytest.mark.parametrize("select", SPREAD)
+def test_a_struct_is_spread_into_columns(project, select):
+    project.query("create table t as from (values (1, 5, {a: 2}), (1, 6, {a: 3})) t(id, v, s)")
+    project.model("m", select, "bigquery")
+    project.run()
+    assert project.query("from m").to_dict("records") == [SPREAD[select]]
+
+
 @pytest.mark.parametrize("fault", ["format('%t', id)", "idd", "no_such_function(id)", "id id id"])
 def test_a_fault_is_shown_on_the_users_line(project, fault):
     project.seed(pd.DataFrame({"id": [1]}), name="raw")

@@ -217,6 +217,23 @@ def test_compile_passes_a_disabled_table_without_a_query(project):
     assert "41 + 1" in repr(args.action(project, args))
 
 
+def test_locales_give_what_dataform_gives_or_fail(project):
+    words = '["b", "a_b", "A", "ab", "C", "a", "a1"].sort((x, y) => x.localeCompare(y))'
+    project.sqlx("a", f'config {{ type: "table" }} select "${{{words}}}" as words')
+    assert "a,A,a_b,a1,ab,b,C" in project.compile("a")
+    for call in ('new Date(0).toLocaleDateString("en-CA")', '"é".localeCompare("f")'):
+        with pytest.raises(nbtools.Error, match=r"line 2: .*needs Intl"):
+            project.sqlx("a", f'config {{ type: "table" }}\nselect "${{{call}}}"')
+
+
+def test_a_builder_tells_its_target_as_packages_expect(workspace):
+    script = """const log = publish("log", {schema: "audit"}).query("select 1 as n");
+    publish("v").query(ctx => `select * from ${ctx.ref(log.proto.target.schema, "log")}`);"""
+    with nbtools.Project.open(workspace({"definitions/a.js": script}), ":memory:") as project:
+        project.run()
+        assert values(project, "from core.v") == [[1]]
+
+
 def test_replay_goes_through_a_view(project):
     project.seed(pd.DataFrame({"n": [2, 1], "day": [1, 2]}), name="t")
     project.sqlx("v", 'config { type: "view" } select * from ${ref("t")}')

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from nbtools.dialects.inference import Type, is_integer, is_text
+from nbtools.dialects.inference import Type, is_integer, is_text, is_unknown
 from nbtools.dialects.rules import ANY, Context, fail, mend, mend_aggregate, refuse, sql
 
 
@@ -109,6 +109,44 @@ def aggregate_with_limit(call: exp.Func, whole: exp.Expr, context: Context) -> e
     if not is_string:
         return gathered
     return sql("array_to_string(:a, :s)", a=gathered, s=call.args.get("separator") or ",")
+
+
+@mend("bigquery", exp.Dot, exp.Column)
+def fields_of_struct(node: exp.Dot | exp.Column, _: Context) -> exp.Expr | None:
+    """DuckDB has `.*` only after a single name."""
+    if isinstance(node, exp.Dot):
+        return _fields(node.this, node.expression) if node.is_star else None
+    if not (node.is_star and node.db):
+        return None
+    first, *others, star = node.parts
+    return _fields(exp.Dot.build([exp.Column(this=first), *others]), star)
+
+
+@mend("bigquery", exp.Select)
+def value_table(node: exp.Select, _: Context) -> None:
+    """The fields of SELECT AS VALUE's struct are the table's columns."""
+    is_table = isinstance(node.parent and node.parent.parent, exp.From | exp.Join)
+    is_table |= isinstance(node.parent, exp.Create | exp.Insert | exp.CTE | None)
+    if node.args.get("kind") == "VALUE" and is_table:
+        value = node.expressions[0].unalias()
+        if value.is_type(Type.STRUCT) or is_unknown(value):
+            node.set("expressions", [_fields(value, exp.Star())])
+
+
+def _fields(struct: exp.Expr, star: exp.Expr) -> exp.Expr:
+    """The struct goes in a list, since DuckDB cannot unnest a bare subquery."""
+    spread = "unnest([:s], max_depth => 2)"
+    if any(star.args.values()):  # EXCEPT or REPLACE
+        chosen = exp.select(star).from_(exp.select(sql(spread, s=struct)).subquery())
+        struct = exp.select("_fields").from_(chosen.subquery("_fields")).subquery()
+    return sql(spread, s=struct)
+
+
+@mend("bigquery", exp.Cast)
+def struct_by_position(node: exp.Cast, _: Context) -> None:
+    """DuckDB would pair the fields by name."""
+    if node.to.is_type(Type.STRUCT) and not isinstance(node.this, exp.Struct | exp.Null):
+        node.set("this", sql("struct_values(:s)", s=node.this))
 
 
 @mend("bigquery", exp.Unnest)
