@@ -7,6 +7,8 @@ create table t (id int, v int default 7); insert into t values (1, 1), (2, null)
 create table feed (id int, v int); insert into feed values (2, 5), (3, 9);
 """
 # A dialect, a script in it, and what the script means, in DuckDB's.
+IN_MART = "create schema mart; create table mart.o as from feed"
+PIVOT = "create table o as pivot feed on id in (2, 3) using max(v) -- wide"
 MEANINGS = {
     "a body runs where it is called": (
         "postgres",
@@ -48,6 +50,16 @@ MEANINGS = {
         insert t values (r.lo, r.hi), (k.id, length(k.note))""",
         "insert into t values (5, 9), (4, 4)",
     ),
+    "set to its default": ("postgres", "update t set v = default", "update t set v = 7"),
+    "a conflict on a named constraint": (
+        "postgres",
+        """create table k (id int primary key, v int); insert into k values (3, 0);
+        insert into k select * from feed where id = 3
+        on conflict on constraint k_pkey do update set v = excluded.v""",
+        "create table k as select 3 as id, 9 as v",
+    ),
+    "created in another schema": ("duckdb", IN_MART, IN_MART),
+    "a bare pivot": ("duckdb", PIVOT, PIVOT),
     "an alias hides a variable": (
         "bigquery",
         """declare m, id int64 default 3; insert t (id) select id from unnest([8]) as id;

@@ -112,6 +112,15 @@ def test_a_script_with_no_one_result_is_not_verified(shop, script):
     assert not shop.migrate(script).verified
 
 
+def test_generated_rows_on_which_the_script_never_ends_do_not_count(shop):
+    migration = shop.migrate(
+        """create table steps as with recursive up(n) as (
+        select id from t union all select n from up where n < 0) from up"""
+    )
+    assert migration.verified
+    assert any("had not ended" in trial.detail for trial in migration.verdict.set_aside)
+
+
 def test_ddl_is_enough_and_nothing_is_touched(shop):
     def state():
         tables = "select database_name, table_name from duckdb_tables() order by all"

@@ -76,6 +76,14 @@ def set_bare_columns(node: exp.Update, context: Context) -> None:
             assignment.set("this", exp.Column(this=column.this))
 
 
+@mend(ANY, exp.Column)
+def set_to_default(node: exp.Column, _: Context) -> exp.Expr | None:
+    """sqlglot reads `SET a = DEFAULT` as a column, and would quote it."""
+    is_word = node.name.lower() == "default" and not node.table and not node.this.args.get("quoted")
+    is_assigned = isinstance(node.parent, exp.EQ) and node.arg_key == "expression"
+    return exp.var("DEFAULT") if is_word and is_assigned else None
+
+
 @mend(ANY, exp.Insert)
 def insert(node: exp.Insert, context: Context) -> None:
     if node.args.get("overwrite"):

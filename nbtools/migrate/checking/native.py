@@ -16,6 +16,8 @@ from nbtools.migrate.tables import Input, define_macros
 from nbtools.results.migration import Outcome
 
 _DATABASE = "the_script"
+# Generated rows can hold a cycle for a recursive CTE, or the year 9999 for a calendar.
+_LONGEST_ON_GENERATED_ROWS = 1000  # milliseconds, for each statement
 _CLOCKS = {
     "timestamptz": ("now", "get_current_timestamp", "transaction_timestamp"),
     "timestamp": ("current_localtimestamp",),
@@ -94,8 +96,8 @@ class Native:
         given = f"select {typed} from ({rows}) as listed({names})"
         return f"from ({given}) as given where {allowed} {order}"
 
-    def run(self, run: int) -> None:
-        with self._in_use():
+    def run(self, sample: Sample, run: int) -> None:
+        with self._in_use(), self._within(_LONGEST_ON_GENERATED_ROWS if sample.is_generated else 0):
             for action in self.actions:
                 if run and action.sets_up in self.lasting:
                     continue
@@ -103,6 +105,8 @@ class Native:
                     self._perform(action)
                 except DatabaseError as error:
                     message = error.message.partition("\n")[0]
+                    if "maximum execution time" in message:
+                        message = f"It had not ended after {_LONGEST_ON_GENERATED_ROWS:,} ms."
                     raise NoResult("script failed", f"Line {action.line}: {message}") from None
 
     def _perform(self, action: Action) -> None:
@@ -112,6 +116,14 @@ class Native:
         if action.ambiguity and engine.rows(action.ambiguity):
             raise NoResult("random", f"Line {action.line}: different rows compete for one row.")
         engine.execute(action.sql)
+
+    @contextlib.contextmanager
+    def _within(self, milliseconds: int) -> Iterator[None]:
+        self.engine.execute(f"set max_execution_time = {milliseconds}")
+        try:
+            yield
+        finally:
+            self.engine.execute("reset max_execution_time")
 
     @contextlib.contextmanager
     def _in_use(self) -> Iterator[None]:

@@ -29,6 +29,7 @@ class Sample:
     vars: Mapping[str, str | None]
     now: datetime = NOW
     is_extreme: bool = False
+    is_generated: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Generator:
         recipes = {each: for_table() for each in inputs}
         tables = [{each: self._rows(each, recipes[each]) for each in inputs} for _ in range(runs)]
         values = self.vars(parameters, varies=recipe is not RECIPES[0])
-        return Sample(recipe.label, tables, values, is_extreme=recipe.has_limits)
+        return Sample(recipe.label, tables, values, is_extreme=recipe.has_limits, is_generated=True)
 
     def vars(self, parameters: Sequence[Parameter], *, varies: bool) -> dict[str, str | None]:
         values = {}

@@ -127,7 +127,7 @@ class Verifier:
             for each in self.native.load(sample, run):
                 if each not in self.unread:
                     self.builder.provide(each.relation, f"from {self.native.relation(each.key)}")
-            self.native.run(run)
+            self.native.run(sample, run)
             when = f" on run {run + 1}" if self.runs > 1 else ""
             try:
                 self.builder.build(sample.vars, is_first=not run)
@@ -179,7 +179,7 @@ class Verifier:
         for order in _ORDERS:
             for run in range(last_run + 1):
                 self.native.load(sample, run, order)
-                self.native.run(run)
+                self.native.run(sample, run)
             if self.engine.value(fingerprint) != first:
                 if order:
                     raise NoResult("random", f"{table.key} depends on the order of the rows.")

@@ -18,6 +18,7 @@ _POSTGRES_OWN = re.compile(  # the usual ones in messages, of those that sqlglot
     r"age|(clock|statement|transaction)_timestamp|timeofday|(pg|quote|justify|jsonb?)_\w+"
     r"|(row_|array_)?to_jsonb?"
 )
+_BARE_PIVOT = re.compile(r"(?is)\A(create\s[^(']+?\sas)\s+((?:un)?pivot\s.+)")
 _DATA_FILE = re.compile(r"(?i)\.(csv|tsv|parquet|json|jsonl|ndjson)(\.gz|\.zst)?'")
 
 
@@ -51,7 +52,7 @@ def _repaired(sql: str, dialect: str) -> str:
     if dialect == "tsql":
         sql = _DEFAULT_FOR.sub(r"\1 alter column \3 set default \2", sql)
     if dialect == "duckdb":
-        sql = _with_file_readers(sql)
+        sql = _BARE_PIVOT.sub(r"\1 from (\2\n)", _with_file_readers(sql))
     if not re.search(r"(?i)[-+*/]=|on\s+commit|^delete\s+from|update\s+by\s+name", sql):
         return sql
     tokens = code_tokens(sql, dialect)

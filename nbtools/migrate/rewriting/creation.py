@@ -147,7 +147,8 @@ def _create_as(context: Context, table: Table, tree: exp.Create, query: exp.Expr
     name, select = quote(table.key), sql.write(query)
     is_view = tree.kind == "VIEW" and not tree.find(exp.MaterializedProperty)
     native = f"create or replace {'view' if is_view else 'table'} {name} as {select}"
-    is_named_alike = table.key == trees.target_of(tree).sql().lower()
+    target = trees.target_of(tree)
+    is_named_alike = table.key == target.sql().lower() and not target.db
     if is_verbatim and is_named_alike and (head := _CREATE.match(context.statement.sql)):
         native = f"create or replace {head[3]}{context.statement.sql[head.end() :]}"
     if table.shape.columns:

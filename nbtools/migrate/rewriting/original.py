@@ -20,7 +20,7 @@ class Action:
 
 
 def runnable(table: Table, tree: exp.Expr, dialect: str) -> str:
-    """The statement, with two things spelled out in which DuckDB differs from the others."""
+    """The statement, respelled where DuckDB differs from the others."""
     tree, conflict = tree.copy(), tree.args.get("conflict")
     if isinstance(tree, exp.Update):
         values = dml.assigned(table, tree.expressions)
@@ -28,6 +28,7 @@ def runnable(table: Table, tree: exp.Expr, dialect: str) -> str:
             "expressions", [exp.EQ(this=sql.column(n), expression=v) for n, v in values.items()]
         )
     if conflict and dialect != "duckdb":
+        tree.args["conflict"].set("constraint", None)  # it can only be the table's one key
         for column in list(tree.args["conflict"].find_all(exp.Column)):
             if column.table.lower() == "excluded":
                 column.replace(sql.cast(column.copy(), table.shape.column(column.name).type))
