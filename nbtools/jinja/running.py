@@ -56,7 +56,8 @@ class RunContext(NodeContext):
 
     def for_node(self, node: Node) -> RunContext:
         """The context of an ephemeral model that this one reads. What it learns is learnt here."""
-        inner = RunContext(self.runtime, node, batch=self.batch, observer=self.observer)
+        batch = self.batch if node is self.node else None  # dbt filters no ref of an ephemeral
+        inner = RunContext(self.runtime, node, batch=batch, observer=self.observer)
         inner.dialect, inner._sources = self.dialect, self._sources
         for shared in _SHARED_WITH_EPHEMERALS:
             setattr(inner, shared, getattr(self, shared))

@@ -56,3 +56,18 @@ def test_all_periods_are_one_run_even_if_one_fails(project):
     assert project.diff("m").counts == {"inserted": 2, "updated": 0, "deleted": 2}
     project.undo("m")
     assert list(project.query("select v from m").v) == [1, 1, 1]
+
+
+def test_the_refs_of_an_ephemeral_parent_are_not_filtered(project):
+    days = "select date '2024-01-01' + range::int as t from range(3)"
+    project.model("days", "{{ config(event_time='t') }}" + days)
+    project.model("all_days", "{{ config(materialized='ephemeral') }} from {{ ref('days') }}")
+    project.model(
+        "m",
+        """{{ config(materialized='incremental', incremental_strategy='microbatch', event_time='t',
+            batch_size='year', begin='2024-01-01') }}
+        select '{{ model.batch.event_time_start if model.batch }}'::timestamptz as t, count(*) as n
+        from {{ ref('all_days') }}""",
+    )
+    project.run()
+    assert set(project.query("from m").n) == {3}
