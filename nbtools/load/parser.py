@@ -1,6 +1,7 @@
 """Deriving one node: its properties, its config from every layer, its refs and its place."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -141,6 +142,8 @@ class Parser:
                 config["dialect"] = dialects.check(dialect)
             for hook in (hook for key in configs.HOOKS for hook in config.get(key, ())):
                 context.render(node.origin.part(hook["sql"]))
+            for parent in _foreign_parents(node):
+                context.value(f"{{{{ {parent} }}}}", node.origin)
             node = node.but(config=config, refs=tuple(dict.fromkeys((*node.refs, *context.refs))))
             database, schema, alias = self._place(node, context)
         finally:
@@ -216,3 +219,13 @@ def _naming_macros(part: str, adapter: str) -> tuple[list[str], frozenset[str]]:
     """The macros that may choose a node's database, schema or alias, and the reads of them."""
     names = [f"{prefix}generate_{part}_name" for prefix in ("", "default__", f"{adapter}__")]
     return names, frozenset(f"macro:{name}" for name in names)
+
+
+def _foreign_parents(node: Node) -> Iterator[str]:
+    """The `to` of each foreign key, as in `ref('orders')`, but for one to the model itself."""
+    if node.kind == "model":
+        for owner in (node.properties, *(node.properties.get("columns") or ())):
+            for constraint in owner.get("constraints") or ():
+                to = constraint.get("to") if isinstance(constraint, dict) else None
+                if to and not re.search(rf"""['"]{re.escape(node.name)}['"]""", str(to)):
+                    yield to

@@ -179,3 +179,24 @@ def test_a_test_that_refers_to_nothing_runs_after_the_other_roots(shell):
     project = nbtools.current()
     project.model("z", "select 1 as n")
     assert [result.name for result in project.build()] == ["z", "a_check"]
+
+
+FOREIGN_KEY = """
+models:
+- name: z_parent
+  config: {materialized: table, contract: {enforced: true}}
+  columns: [{name: id, data_type: int, constraints: [type: primary_key]}]
+- name: child
+  config: {materialized: table, contract: {enforced: true}}
+  columns:
+  - name: id
+    data_type: int
+    constraints: [{type: foreign_key, to: "ref('z_parent')", to_columns: [id]}]
+"""
+
+
+def test_a_foreign_key_makes_its_table_a_parent(project):
+    project.yaml(FOREIGN_KEY)
+    for name in ("child", "z_parent"):
+        project.model(name, "select 1 as id")
+    assert [result.name for result in project.run()] == ["z_parent", "child"]

@@ -96,7 +96,7 @@ def test_a_notebook_can_open_its_own_export(shell):
     cells = [f"%nb seed '{RIDES}'", "%%model n\nselect count(*) from {{ ref('rides') }}"]
     for cell in [*cells, "%%test t\nselect 1 limit 0", "%nb export out", "%nb open out", cells[1]]:
         shell.run_cell(cell).raise_error()
-    assert [result.name for result in nbtools.current().build()] == ["t", "rides", "n"]
+    assert [result.name for result in nbtools.current().build()] == ["rides", "t", "n"]
 
 
 def test_packages_are_listed_only_when_used(project, exported):
