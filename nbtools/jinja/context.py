@@ -319,7 +319,7 @@ class Names:
         return self._look_up(name) is not NOT_SET
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default  # noqa: SIM401
+        return self[name] if name in self else default
 
 
 class Package(Names):
