@@ -8,7 +8,7 @@ from nbtools import engines
 from nbtools.analysis import diff, scratch
 from nbtools.analysis.drift import stored_model, usable_key
 from nbtools.analysis.drift.volatile import volatile_columns
-from nbtools.analysis.subjects import expose
+from nbtools.analysis.subjects import expose, not_built
 from nbtools.errors import Error
 from nbtools.graph.nodes import Node
 from nbtools.results.diff import Diff
@@ -56,7 +56,7 @@ def _inputs(session: Session, node: Node) -> Iterator[Node]:
 def _sample(session: Session, parent: Node, rows: int) -> Any:
     engine = session.engine
     if parent.kind != "source" and not engine.find(session.relation(parent)):
-        raise Error(f"{parent.name} has not been built.", hint=f"Run: build -s {parent.name}")
+        raise not_built(parent.name)
     relation = session.context(parent).relation_of(parent)
     return engine.arrow(f"select * from {relation} limit {rows:d}")
 

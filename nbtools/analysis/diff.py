@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from nbtools.analysis import lockstep
-from nbtools.analysis.subjects import KeyParts, expose, key_parts, locate
+from nbtools.analysis.subjects import KeyParts, expose, key_parts, locate, not_built
 from nbtools.engines.base import Engine
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error
@@ -14,6 +14,7 @@ from nbtools.inputs import frames
 from nbtools.results.diff import Diff
 from nbtools.run import short_cuts
 from nbtools.run.pairing import Pairing
+from nbtools.run.schema_change import only_in
 from nbtools.run.session import Session
 
 
@@ -34,7 +35,14 @@ def diff(session: Session, old: Any, new: Any, key: KeyParts = None) -> Diff:
     names = [side if isinstance(side, str) else "a frame" for side in (old, new)]
     try:
         before, after = settled(old), settled(new)
-        parts = key_parts(key, [*engine.columns(before), *engine.columns(after)])
+        columns = engine.columns(before), engine.columns(after)
+        if len(only_in(*columns)) == len(columns[0]):
+            listed = (", ".join(column.name for column in side[:8]) for side in columns)
+            raise Error(
+                f"{names[0]} and {names[1]} have no column in common, so no row can be compared.",
+                hint="The first has {}; the second has {}.".format(*listed),
+            )
+        parts = key_parts(key, [*columns[0], *columns[1]])
         return compare(engine, before, after, parts, title=" → ".join(names))
     finally:
         for copy in copies:
@@ -57,7 +65,7 @@ def _rows_of(session: Session, side: Any) -> Relation | str:
         return found
     if node.kind == "source":  # perhaps a file
         return f"select * from {session.context(node).relation_of(node)}"
-    raise Error(f"{side} has not been built.", hint=f"Run it first: build -s {side}")
+    raise not_built(side)
 
 
 def _has_rows(node: Node) -> bool:

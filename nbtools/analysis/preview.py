@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from nbtools.analysis.profile import profile
-from nbtools.analysis.subjects import expose, find_table
+from nbtools.analysis.subjects import expose, find_table, not_built
 from nbtools.engines import sqltext
 from nbtools.engines.relation import Relation
 from nbtools.errors import Error, did_you_mean
@@ -69,7 +69,7 @@ def selecting(
             yield chosen, note or ("from its SQL" if node.kind == "model" else "")
         except Error as error:
             if unbuilt:
-                error.hint = f"{unbuilt} is not built yet. Run build -s +{unbuilt} first."
+                error.hint = str(not_built(unbuilt))
             raise compiled.placed(error, node.origin) from None
 
 
@@ -94,7 +94,7 @@ def _compile(session: Session, node: Node) -> Compiled:
         return Compiled(f"select * from {session.context(node).relation_of(node)}")
     if node.kind == "seed" or node.language == "python":
         if not (stored := session.engine.find(session.relation(node))):
-            raise Error(f"{node.name} is not built yet.", hint=f"Run build -s +{node.name} first.")
+            raise not_built(node.name)
         return Compiled(f"select * from {stored}")
     return session.compile(node)
 

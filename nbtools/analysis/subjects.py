@@ -78,3 +78,7 @@ def _separators(text: str, separator: str) -> Iterator[int]:
         depth += (token.text in "([{") - (token.text in ")]}")
         if token.text == separator and not depth:
             yield token.start
+
+
+def not_built(name: str) -> Error:
+    return Error(f"{name} has not been built.", hint=f"Build it first: %nb build -s +{name}")

@@ -21,7 +21,8 @@ def refusal(error: duckdb.Error, sql: str) -> DatabaseError:
     """The message without its excerpt of compiled SQL, which gives way to the user's own line."""
     message, offset, hint = _KIND.sub("", str(error)), None, ""
     if isinstance(error, duckdb.ConnectionException):
-        return DatabaseError("The database is closed.", sql, hint="Use %nb connect to open one.")
+        hint = "Ask again for a result that is older than %nb close, or use %nb connect."
+        return DatabaseError("The database is closed.", sql, hint=hint)
     if position := _POSITION.search(message):
         message, offset = message[: position.start()], _offset(position, sql)
     message = _SYSTEM_GUESS.sub("", message)

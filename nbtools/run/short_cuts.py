@@ -13,7 +13,8 @@ lazy from nbtools.run.pairing import Pairing
 type Stored = tuple[str, dict[str, int], int]
 
 FEWEST_ROWS = 10_000
-_TRIED_FIRST = 16  # one row in so many, from the start
+_FEWEST_TRIED = 2_048  # rows from the start, which tell at once of another order
+_TRIED_FIRST = 16  # and then one row in so many
 
 
 def store(
@@ -43,10 +44,12 @@ def _mostly_in_place(
 ) -> bool:
     if min(rows) < max(FEWEST_ROWS, max(rows) // 2):
         return False
-    tried = min(rows) // _TRIED_FIRST + 1
-    firsts = (f"(from {side} limit {tried})" for side in (old, new))
-    unlike = engine.value(f"select count(*) from ({pairing.unlike_by_position(*firsts)})")
-    return bool(unlike <= tried // 2)
+    for tried in sorted({_FEWEST_TRIED, max(min(rows) // _TRIED_FIRST, _FEWEST_TRIED)}):
+        firsts = (f"(from {side} limit {tried})" for side in (old, new))
+        unlike = engine.value(f"select count(*) from ({pairing.unlike_by_position(*firsts)})")
+        if unlike > tried // 2:
+            return False
+    return True
 
 
 def _in_any_order(

@@ -58,3 +58,9 @@ def test_a_diff_keeps_its_rows_when_the_tables_change(sides):
 def test_refusals(sides, words, message):
     with pytest.raises(nbtools.Error, match=message):
         nb(sides, "diff", *words)
+
+
+def test_sides_with_no_column_in_common_are_not_called_the_same(project):
+    project.connection.execute("create table a as select 1 id; create table b as select 1 other")
+    with pytest.raises(nbtools.Error, match="no column in common"):
+        project.diff("a", "b")

@@ -86,7 +86,7 @@ def test_a_bad_cte_is_explained(taxi, nb, cte, message):
 def test_an_unbuilt_parent_is_named(project):
     project.model("a", "select 1 as n")
     project.model("b", "select * from {{ ref('a') }}")
-    with pytest.raises(Error, match="a is not built yet"):
+    with pytest.raises(Error, match="a has not been built"):
         project.show("b")
 
 

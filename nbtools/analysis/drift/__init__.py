@@ -8,6 +8,7 @@ from nbtools.analysis import scratch
 from nbtools.analysis.drift.filters import IncrementalForm, incremental_form, moving_filter
 from nbtools.analysis.drift.reasons import ROW, Evidence
 from nbtools.analysis.drift.volatile import volatile_columns
+from nbtools.analysis.subjects import not_built
 from nbtools.engines.base import DatabaseError, Engine
 from nbtools.engines.relation import Column, Relation
 from nbtools.errors import Error, scrub
@@ -25,7 +26,7 @@ lazy from nbtools.run.sqlx_incremental import in_dataforms_words
 def drift(session: Session, name: str) -> Drift:
     node = stored_model(session, name)
     if not session.engine.find(session.relation(node)):
-        raise Error(f"{node.name} has not been built.", hint=f"Run it first: run -s {node.name}")
+        raise not_built(node.name)
     return measure(session, node, volatile_columns(session, node))
 
 

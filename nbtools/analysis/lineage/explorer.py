@@ -111,10 +111,10 @@ def _target(session: Session, name: str) -> tuple[Node | None, str | None]:
     if not nodes:
         if name.replace(".", "").isidentifier():
             table = name.rpartition(".")[0] or name
-            if session.engine.find(session.engine.relation(table)):
+            if session.is_frame(table) or session.engine.find(session.engine.relation(table)):
                 raise Error(
-                    f"The table {table} is not a model, seed or source, so it is not in the graph.",
-                    hint="Run the cell that defines it, or declare it as a source.",
+                    f"{table} is not a model, seed or source, so it is not in the graph.",
+                    hint="Run the cell that defines it, seed it, or declare it as a source.",
                 )
             session.node(table)
         raise Error(" ".join(remarks))
