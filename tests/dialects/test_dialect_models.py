@@ -114,6 +114,13 @@ def test_the_fingerprint_is_there_in_the_middle_of_a_transaction(project, is_rol
     assert project.engine.rows("from m") == [(-4880158226897771312,)]
 
 
+def test_a_hint_of_tsql_is_passed_over(project):
+    count = "with n as (select 1 as i union all select i + 1 from n where i < 3)"
+    project.model("m", f"{count} select max(i) as i from n option (maxrecursion 0)", "tsql")
+    project.run()
+    assert project.engine.rows("from m") == [(3,)]
+
+
 LATEST = "array_agg(t order by v desc limit 1)[offset(0)]"
 SPREAD = {
     f"select {LATEST}.* from t group by id": {"id": 1, "v": 6, "s": {"a": 3}},

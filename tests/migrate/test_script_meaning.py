@@ -60,6 +60,19 @@ MEANINGS = {
     ),
     "created in another schema": ("duckdb", IN_MART, IN_MART),
     "a bare pivot": ("duckdb", PIVOT, PIVOT),
+    "cross apply": (
+        "tsql",
+        "update t set v = x.v from t cross apply (select top 1 v from feed f where f.id = t.id) x",
+        "update t set v = feed.v from feed where feed.id = t.id",
+    ),
+    "string_split": (
+        "tsql",
+        """declare @ids varchar(9) = '2,4'
+        insert t select value, v from feed cross apply string_split(@ids, ',') where id = 3
+        delete t where v is null and id in (select cast(value as int)
+        from string_split(@ids, ','))""",
+        "delete from t where id = 2; insert into t values (2, 9), (4, 9)",
+    ),
     "an alias hides a variable": (
         "bigquery",
         """declare m, id int64 default 3; insert t (id) select id from unnest([8]) as id;

@@ -71,12 +71,32 @@ def column_by_position(node: exp.Parameter, context: Context) -> exp.Expr | None
 
 
 @mend("tsql", exp.Lateral)
-def outer_apply(node: exp.Lateral, _: Context) -> None:
-    """sqlglot writes a LEFT JOIN with no ON."""
-    if node.args.get("cross_apply") is False and isinstance(node.parent, exp.Join):
+def apply(node: exp.Lateral, _: Context) -> None:
+    """For CROSS APPLY and OUTER APPLY, sqlglot writes a join with no ON."""
+    is_cross = node.args.get("cross_apply")
+    if is_cross is not None and isinstance(node.parent, exp.Join):
         node.set("cross_apply", None)
-        node.parent.set("side", "LEFT")
+        node.parent.set(*(("kind", "INNER") if is_cross else ("side", "LEFT")))
         node.parent.set("on", exp.true())
+
+
+@mend("tsql", exp.Lateral, exp.Table)
+def string_split(node: exp.Expr, context: Context) -> exp.Expr | None:
+    call = node.this
+    if not (isinstance(call, exp.Anonymous) and call.name.lower() == "string_split"):
+        return None
+    if len(call.expressions) != 2:
+        refuse(call, "STRING_SPLIT with ordinals", context)
+    text, separator = call.expressions
+    rows = sql('select unnest(string_split(:x, :by)) as "value"', x=text, by=separator)
+    alias = node.args.get("alias") or exp.TableAlias(this=exp.to_identifier("_split"))
+    return exp.Subquery(this=rows, alias=alias, joins=node.args.get("joins"))
+
+
+@mend("tsql", exp.Select)
+def without_hints(node: exp.Select, _: Context) -> None:
+    """OPTION (RECOMPILE, MAXRECURSION 0) and the like change no rows."""
+    node.set("options", None)
 
 
 @mend("postgres", exp.Table)
