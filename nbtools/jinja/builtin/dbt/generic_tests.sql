@@ -5,11 +5,10 @@
 {% endtest %}
 
 {% macro default__test_unique(model, column_name) %}
-select {{ column_name }} as unique_field, count(*) as n_records
-from {{ model }}
-where {{ column_name }} is not null
-group by {{ column_name }}
-having count(*) > 1
+select unique_field, count(*) as n_records
+from (select {{ column_name }} as unique_field from {{ model }}) as tested
+group by unique_field
+having count(unique_field) > 1
 {% endmacro %}
 
 {% test not_null(model, column_name) %}
