@@ -5,6 +5,7 @@ collation. A value's *identity* is a list of expressions that are all equal only
 """
 
 import re
+from functools import cache
 
 lazy from nbtools.engines.base import Engine
 
@@ -59,6 +60,7 @@ def _shared_type(*types: str) -> str | None:
     return None
 
 
+@cache
 def family(type_name: str) -> str | None:
     lowered = type_name.lower()
     return next((name for name, form in _FAMILIES.items() if re.fullmatch(form, lowered)), None)

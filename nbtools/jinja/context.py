@@ -296,7 +296,7 @@ class Context:
     name_context = property(lambda self: Names(self._resolve))
 
 
-class BoundMacro:
+class BoundMacro(sandbox.Direct):
     def __init__(self, context: Context, macro: Macro) -> None:
         self._context, self._macro = context, macro
 

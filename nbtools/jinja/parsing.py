@@ -1,6 +1,7 @@
 """The parse phase: a template is rendered only to learn its config and what it refers to."""
 
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +14,11 @@ from nbtools.jinja.observer import Observer
 from nbtools.jinja.phase import NodeContext
 from nbtools.jinja.relation import Relation
 from nbtools.jinja.scope import Scope
+from nbtools.jinja.template import Template
 lazy from nbtools.jinja.adapter import ParseAdapter
 lazy from nbtools.jinja.manifest import node_dict, without_nulls
+
+_EVER_CHANGING = frozenset({"modules", "run_started_at", "invocation_id", "dbt_metadata_envs"})
 
 
 class ParseContext(NodeContext):
@@ -27,6 +31,27 @@ class ParseContext(NodeContext):
         super().__init__(scope, node, observer)
         self.refs: list[Ref] = []
         self.configs: list[Mapping[str, Any]] = []
+        self._is_repeatable = True
+
+    def learn(self) -> None:
+        """Render the node's text, unless only the SQL in its cell has been edited since."""
+        node, scope = self.node, self.scope
+        if not node.in_cell:
+            self.render(node.origin)
+            return
+        command = scope.invocation.which, scope.invocation.flags
+        given = Template(node.origin).jinja, repr(node.config), scope.revision, command
+        last = scope.last_parses.pop(node.id, None)
+        if last and last[0] == given:
+            self.refs, self.configs, self.reads = map(copy, last[1:])
+        else:
+            self.render(node.origin)
+        if self._is_repeatable and "name_model" not in vars(self):
+            scope.last_parses[node.id] = given, *map(copy, (self.refs, self.configs, self.reads))
+
+    def builtin(self, name: str) -> Any:
+        self._is_repeatable &= name not in _EVER_CHANGING
+        return super().builtin(name)
 
     def relation_for(self, ref: Ref) -> Relation:
         self.refs.append(ref)

@@ -34,6 +34,12 @@ class Rendering(Protocol):
 rendering: ContextVar[Rendering] = ContextVar("rendering")
 
 
+class Direct:
+    """A callable of ours, which needs none of the checks that Jinja makes before each call."""
+
+    __call__: Callable[..., Any]
+
+
 class Watched(jinja2.Undefined):
     """An undefined name in a model's own text. Printing it is a slip."""
 
@@ -150,6 +156,10 @@ class Sandbox(SandboxedEnvironment):
         owner = getattr(__obj, "__self__", None)
         if isinstance(owner, re.Pattern):
             patterns.try_first(owner, __obj.__name__, (*args, *kwargs.values()))
+        if isinstance(__obj, Direct):
+            kwargs.pop("_loop_vars", None)  # which Jinja offers to whatever is called in a loop
+            kwargs.pop("_block_vars", None)
+            return _bounded(__obj(*args, **kwargs))
         result = super().call(__context, __obj, *args, **kwargs)
         if isinstance(owner, list):  # it may have been extended
             _refuse_size(len(owner))

@@ -40,6 +40,7 @@ class Scope:
     selectors: list[dict[str, Any]] = field(default_factory=list)  # of selectors.yml
     invocation: Invocation = field(default_factory=Invocation)
     revision: int = 0  # rises when any of the above changes in a way that a node may have read
+    last_parses: dict[str, Any] = field(default_factory=dict)  # see `ParseContext.learn`
     _digests: dict[tuple[Any, ...], str] = field(default_factory=dict)
 
     def setting(self, key: str, package: str | None = None) -> Any:

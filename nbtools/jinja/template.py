@@ -22,6 +22,9 @@ _STRING = re.compile(
 )
 
 
+_CAPTURE_END = re.compile(r"\bend(set|call|filter|macro|block)\b")
+
+
 class Span(NamedTuple):
     """A stretch of SQL, and the stretch of the user's text that made it."""
 
@@ -61,6 +64,12 @@ class Template:
             position, trim = tag.end, text[tag.end - 3] == "-"
         self._lift_sql(position, len(text), None, trim, False)
         self.skeleton = "".join(self._parts)
+
+    @property
+    def jinja(self) -> tuple[str, ...]:
+        """All that the tags can depend on: not the SQL between them, unless one takes it in."""
+        sees_sql = _CAPTURE_END.search(self.skeleton)
+        return self.skeleton, *(t for t in self.lifted if sees_sql or not isinstance(t, Piece))
 
     def line(self, skeleton_line: int) -> int:
         """The user's line for a line of the skeleton."""

@@ -134,7 +134,7 @@ class Parser:
         above += [self.definition.config, strongest or {}]
         context = ParseContext(self.scope, node.but(config=configs.merge(*below, *above)))
         try:
-            visit(context) if visit else context.render(node.origin)
+            visit(context) if visit else context.learn()
             for own in context.configs:
                 self._check_for_slips(own, self.definition)
             config = configs.merge(*below, *context.configs, *above)

@@ -18,6 +18,9 @@ VIEW = "view"  # the mode of a run that put a view in the table's place
 RUNS_KEPT = 20
 ROWS_KEPT = 20_000_000
 _RUNS_BETWEEN_REWRITES = 100  # deleted entries take room until the log is written anew
+_JSON = json.JSONEncoder(
+    separators=(",", ":"), check_circular=False, default=attrgetter("name", "old_type", "new_type")
+)
 
 
 class Entry(NamedTuple):
@@ -57,7 +60,7 @@ class Detail:
     unchanged: int = 0
 
     def to_json(self) -> str:
-        return json.dumps(vars(self), default=attrgetter("name", "old_type", "new_type"))
+        return _JSON.encode(vars(self))
 
     @classmethod
     def from_json(cls, text: str) -> Detail:

@@ -75,9 +75,10 @@ def read(
     """A table's rows, sorted by the columns in `order`, unless there are more than so many."""
     if most_rows < 0:
         return None
-    texts = ", ".join(f"cast({engine.quote(name)} as string)" for name, _ in engine.columns(table))
-    sort = f" order by {', '.join(map(engine.quote, order))}" if order else ""
-    rows = engine.fetch(f"select {texts} from {table}{sort}", most_rows + 1).rows  # LIMIT is slower
+    select = f"select columns(*)::varchar from {table} as _nbtools_t"
+    if order:
+        select += f" order by {', '.join(f'_nbtools_t.{engine.quote(name)}' for name in order)}"
+    rows = engine.fetch(select, most_rows + 1).rows  # LIMIT is slower
     return rows if len(rows) <= most_rows else None
 
 

@@ -131,3 +131,35 @@ def test_a_script_splits_where_duckdb_splits_it(parts, last):
 )
 def test_only_near_misses_are_slips(config, meant):
     assert [slip[2] for slip in slips(config)] == meant
+
+
+SQL_THAT_THE_PARSE_SEES = {
+    "a block": "{% set name %}@{% endset %}{{ config(alias=name) }} select 1",
+    "a string": "{{ config(alias='@') }} select 1",
+    "its own text": "{{ config(alias=model.raw_code[-3:]) }} select 1 as @",
+    "its text by config": "{{ config(alias=config.model.raw_code[-3:]) }} select 1 as @",
+}
+
+
+@pytest.mark.parametrize("text", SQL_THAT_THE_PARSE_SEES.values(), ids=SQL_THAT_THE_PARSE_SEES)
+def test_an_edit_that_the_tags_can_see_is_parsed_again(project, text):
+    for name in ("one", "two"):
+        project.model("m", text.replace("@", name))
+        assert project.run("m")[0].relation == f"main.{name}"
+
+
+def test_a_cell_that_reads_the_clock_is_parsed_again(project):
+    built = set()
+    for _ in range(2):
+        project.model("m", "{{ config(alias=invocation_id) }} select 1")
+        built.add(project.run("m")[0].relation)
+    assert len(built) == 2
+
+
+def test_an_edit_to_the_sql_alone_keeps_what_the_cell_reads(project):
+    project.macros("{% macro name() %}one{% endmacro %}")
+    project.model("a", "select 1 as n")
+    for n in (1, 2):
+        project.model("m", f"{{{{ config(alias=name()) }}}} select {n} from {{{{ ref('a') }}}}")
+    project.macros("{% macro name() %}two{% endmacro %}")
+    assert [result.relation for result in project.run("+m")] == ["main.a", "main.two"]

@@ -11,7 +11,8 @@
   {% do dbt_utils._require_stored(table, 'get_column_values') %}
 
   {#- An aggregate can tie. The value then decides, so that a pivot's columns keep their order from run to run. -#}
-  {% set can_tie = modules.re.search('(?i)[)](\\s+(asc|desc|nulls|first|last))*\\s*$', order_by | string) %}
+  {% set _, bracket, direction = (order_by | lower).rpartition(')') %}
+  {% set can_tie = bracket and not direction.split() | reject('in', ('asc', 'desc', 'nulls', 'first', 'last')) | list %}
   {% set query -%}
 select {{ column }} as value
 from {{ table }}
