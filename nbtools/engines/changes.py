@@ -149,7 +149,9 @@ class Changes:
         return [
             term
             for name, kind in columns
-            for term in identity(self.engine, f"{alias}.{self.engine.quote(name)}", kind, kind)
+            for term in identity(
+                self.engine, f"{alias}.{self.engine.quote(name)}", kind, kind, is_stored=True
+            )
         ]
 
     def _marked(self, stored: str, columns: Sequence[Column], rows: str, join: str) -> str:

@@ -19,14 +19,19 @@ _FAMILIES = {
 }
 
 
-def identity(engine: Engine, value: str, own_type: str, other_type: str) -> list[str]:
-    """What to compare `value` by, against the identity of a value of `other_type`."""
+def identity(
+    engine: Engine, value: str, own_type: str, other_type: str, *, is_stored: bool = False
+) -> list[str]:
+    """What to compare `value` by, against the identity of a value of `other_type`.
+
+    Checksums in users' histories are made of the terms given under `is_stored`: never change those.
+    """
     if own_type != other_type:
         return _across_types(engine, value, own_type, other_type)
     match family(own_type):
         case "integer" | "decimal" | "moment" | "plain":
             return [value]
-        case "float" if engine.dialect == "duckdb":  # where a CASE costs as much as the rest
+        case "float" if engine.dialect == "duckdb" and not is_stored:  # a CASE is slower there
             return [value, f"({value} = 0 and signbit({value}))"]
         case "float":
             return [value, f"case when {value} = 0 then cast({value} as string) end"]

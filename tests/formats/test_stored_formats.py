@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import nbtools
+from nbtools.run import history, small_tables
 
 MERGE = "{{ config(materialized='incremental', unique_key='id', incremental_strategy='merge') }}"
 MODELS = {
@@ -57,3 +58,11 @@ def test_its_tables_are_known_as_ours_and_unedited(stored):
     assert stored.ls("state:modified") == []
     assert [result.findings for result in stored.run()] == [[], [], []]
     assert stored.history("orders").runs[-1].number == 3
+
+
+def test_checksums_are_those_that_histories_hold(engine):
+    """Undo refuses a table whose checksum differs from the stored one."""
+    row = "1 as i, 1.5 as d, 0::double as f, 'é' as s, date '2024-01-01' as day, [1] as l"
+    engine.execute(f"create table t as select {row}, null::int as n")
+    assert history.checksum(engine, engine.relation("t"), 9) == (1, "5448718134755238217")
+    assert small_tables.checksum([("1", None), ("é", "")]) == "f10e539c4535c828ea6d961f8a108f69"
