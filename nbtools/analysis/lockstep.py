@@ -21,6 +21,7 @@ _MOST_MISSING = 0.05  # the share of its ids that a table may skip
 class _Side(NamedTuple):
     table: Relation
     breaks: Relation  # each `id` of the table that is not one more than the `previous`
+    has_gaps: bool
 
 
 def store(
@@ -61,7 +62,7 @@ def _in_order(engine: Engine, key: str, table: Relation, most: int) -> Iterator[
         [(rises, total)] = engine.rows(
             f"select count(*) filter (id > previous), count(*) from {breaks}"
         )
-        yield _Side(table, breaks) if rises == total <= most else None
+        yield _Side(table, breaks, total > 0) if rises == total <= most else None
     finally:
         engine.drop(breaks)
 
@@ -90,12 +91,12 @@ def _parts(engine: Engine, ids: range) -> list[range]:
 
 def _changes(pairing: Pairing, key: str, old: _Side, new: _Side, parts: list[range]) -> str:
     def matched(side: _Side, other: _Side, ids: range) -> str:
-        condition = f"{_within(key, ids)} and {key} not in ({_missing(other, ids)})"
+        condition = f"{_within(key, ids)} and not ({_is_missing(key, other, ids)})"
         return f"(from {side.table} as r where {condition})"
 
     def unmatched(side: _Side, other: _Side) -> str:
         ids = range(parts[0].start, parts[-1].stop)
-        conditions = f"{key} < {ids[0]}", f"{key} > {ids[-1]}", f"{key} in ({_missing(other, ids)})"
+        conditions = f"{key} < {ids[0]}", f"{key} > {ids[-1]}", _is_missing(key, other, ids)
         return f"({' union all '.join(f'from {side.table} as r where {c}' for c in conditions)})"
 
     joins = {
@@ -112,10 +113,12 @@ def _changes(pairing: Pairing, key: str, old: _Side, new: _Side, parts: list[ran
     return f"with {ctes} {' union all '.join(selects)}"
 
 
-def _missing(side: _Side, ids: range) -> str:
-    """Selects those of the ids that the side skips."""
+def _is_missing(key: str, side: _Side, ids: range) -> str:
+    """Whether the key is among those of the ids that the side skips."""
+    if not side.has_gaps:
+        return "false"  # which spares a scan of the other table
     skipped = f"generate_series(greatest(previous + 1, {ids[0]}), least(id - 1, {ids[-1]}))"
-    return f"select unnest({skipped}) from {side.breaks}"
+    return f"{key} in (select unnest({skipped}) from {side.breaks})"
 
 
 def _within(key: str, ids: range) -> str:
