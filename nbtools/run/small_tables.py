@@ -75,7 +75,8 @@ def read(
     """A table's rows, sorted by the columns in `order`, unless there are more than so many."""
     if most_rows < 0:
         return None
-    select = f"select columns(*)::varchar from {table} as _nbtools_t"
+    texts = ", ".join(f"cast({engine.quote(name)} as string)" for name, _ in engine.columns(table))
+    select = f"select {texts} from {table} as _nbtools_t"
     if order:
         select += f" order by {', '.join(f'_nbtools_t.{engine.quote(name)}' for name in order)}"
     rows = engine.fetch(select, most_rows + 1).rows  # LIMIT is slower

@@ -150,3 +150,11 @@ def test_undo_notices_values_that_changed_places(project, engine):
     engine.execute("update pair set a = null, b = 1")
     with pytest.raises(Error, match="changed from outside"):
         project.undo("pair")
+
+
+def test_a_table_that_a_view_replaced_comes_back(project):
+    for kind, n in (("incremental", 1), ("incremental", 2), ("view", 3)):
+        project.model("kept", f"{{{{ config(materialized='{kind}') }}}} select {n} as n")
+        project.run("kept")
+    project.undo("kept")
+    assert sorted(project.query("select n from {{ ref('kept') }}").n) == [1, 2]
